@@ -1,0 +1,168 @@
+"""Bring any image array into the few forms that the algorithms take."""
+
+import math
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texseg.checks import check_plane, check_shape
+from texseg.compiled import in_parallel
+
+PART = 1 << 19  # pixels per step of a pass over the image: bounds temporaries, lets Ctrl-C in
+STEPS = 255 * 16  # levels between black and white; a multiple of 255 keeps 8-bit images exact
+
+
+class Levels(NamedTuple):
+    """An image as small integers: `tones[codes]` runs from 0 (black) to 1 (white)."""
+
+    codes: np.ndarray  # (H, W, 1 or 3), C-contiguous uint8 or uint16; arbitrary where not valid
+    tones: np.ndarray  # float64, one per code
+    valid: np.ndarray | None  # (H, W) C-contiguous bool; None if every pixel counts
+
+
+def as_array(image: Any) -> np.ndarray:
+    """Return an array or a Pillow image as a checked array of shape (H, W) or (H, W, 1 to 4)."""
+    if isinstance(image, str | os.PathLike):
+        raise TypeError(f"{image!r} is a path, not an image; pass texseg.read_image(path).")
+    if hasattr(image, "getbands"):  # Pillow: palette indices and inks are not colours
+        if image.mode not in ("1", "L", "LA", "RGB", "RGBA", "F") and image.mode[0] != "I":
+            image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+        elif image.mode in ("L", "RGB") and image.has_transparency_data:
+            image = image.convert("RGBA")
+    array = np.asarray(image)
+    if array.dtype.kind not in "buif":
+        raise TypeError(f"An image of type {array.dtype} is not possible; give real numbers.")
+    check_shape(array.shape)
+    return array
+
+
+def row_parts(array: np.ndarray) -> list[slice]:
+    """Cut the rows into parts of about `PART` pixels."""
+    step = max(PART // array.shape[1], 1)
+    return [slice(top, top + step) for top in range(0, len(array), step)]
+
+
+def colour_and_validity(
+    image: ArrayLike, mask: ArrayLike | None = None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the (H, W, 1 or 3) colour channels and which pixels count (None for all).
+
+    NaN, fully transparent and masked pixels do not count. Grey stored as RGB becomes grey.
+    """
+    array = np.atleast_3d(as_array(image))
+    colour = array[..., : 1 if array.shape[2] < 3 else 3]
+    conditions = []
+    if array.shape[2] in (2, 4):
+        conditions.append(array[..., -1] > 0)
+    if mask is not None:
+        conditions.append(check_plane("mask", mask, array.shape).astype(bool, copy=False))
+    if np.ma.is_masked(image):
+        conditions.append(~np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2))
+    if array.dtype.kind == "f":
+        for rows in row_parts(array):
+            if not np.isfinite(colour[rows]).all():
+                conditions.append(not_nan(colour, conditions))
+                break
+    valid = np.ascontiguousarray(np.logical_and.reduce(conditions)) if conditions else None
+    if valid is not None and valid.all():
+        valid = None
+    return colour[..., :1] if is_grey(colour, valid) else colour, valid
+
+
+def not_nan(colour: np.ndarray, conditions: list[np.ndarray]) -> np.ndarray:
+    """Return which pixels hold no NaN; refuse an infinite value in a pixel that counts."""
+    numbers = np.ones(colour.shape[:2], bool)
+    for rows in row_parts(colour):
+        for channel in np.moveaxis(colour[rows], 2, 0):
+            numbers[rows] &= ~np.isnan(channel)
+            infinite = np.logical_and.reduce([np.isinf(channel), *(c[rows] for c in conditions)])
+            if infinite.any():
+                y, x = np.argwhere(infinite)[0]
+                raise ValueError(
+                    f"The image holds an infinite value at row {rows.start + y}, column {x}; "
+                    "replace it with a finite one, or with NaN to leave the pixel out."
+                )
+    return numbers
+
+
+def is_grey(colour: np.ndarray, valid: np.ndarray | None) -> bool:
+    """Tell whether the channels are equal in every pixel that counts."""
+    if colour.shape[2] == 1:
+        return True
+    for rows in [slice(len(colour) // 2, len(colour) // 2 + 1), *row_parts(colour)]:
+        red, green, blue = colour[rows, :, 0], colour[rows, :, 1], colour[rows, :, 2]
+        coloured = (red != green) | (red != blue)
+        if (coloured if valid is None else coloured & valid[rows]).any():
+            return False
+    return True
+
+
+def complete_colour(image: ArrayLike) -> np.ndarray:
+    """Return the colour channels for the published methods: alpha is ignored, NaN refused."""
+    array = np.atleast_3d(as_array(image))
+    colour, valid = colour_and_validity(array[..., : 1 if array.shape[2] < 3 else 3])
+    if valid is not None or np.ma.is_masked(image):
+        raise ValueError(
+            "The image holds NaN or masked pixels, which the published methods cannot leave out; "
+            "fill them, or use segment_textures or segment_strokes."
+        )
+    return colour
+
+
+def value_range(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
+    """Return the values to take as black and white: the extremes, but for far outliers.
+
+    The bulk is the middle 99.6% of a sample of the valid pixels. The range reaches at most
+    half the bulk's width beyond it, so that a few hot pixels cannot flatten the rest.
+    """
+    height, width = colour.shape[:2]
+    spots = (np.arange(2048) * 0.6180339887498949 % 1 * (height * width)).astype(np.intp)
+    y, x = np.divmod(spots, width)
+    sample = colour[y, x] if valid is None else colour[y, x][valid[y, x]]
+    if sample.size >= 256:
+        ordered = np.sort(sample.astype(np.float64), axis=None)
+        low, high = ordered[len(ordered) // 500], ordered[-1 - len(ordered) // 500]
+        if low < high:
+            margin = (high - low) / 2
+            return max(ordered[0], low - margin), min(ordered[-1], high + margin)
+    parts = (colour[r] if valid is None else colour[r][valid[r]] for r in row_parts(colour))
+    ends = [float(end) for part in parts if part.size for end in (part.min(), part.max())]
+    return min(ends, default=0.0), max(ends, default=0.0)
+
+
+def white_of(colour: np.ndarray) -> float:
+    """Return white by scikit-image's convention: the largest integer of the type, or 1."""
+    return float(np.iinfo(colour.dtype).max) if colour.dtype.kind in "ui" else 1.0
+
+
+def quantise(
+    colour: np.ndarray, valid: np.ndarray | None, black: float, white: float, steps: int = STEPS
+) -> Levels:
+    """Map `black`..`white` onto `steps` steps, alike for every type that holds the picture."""
+    gain = steps / (white - black) if white > black else 0.0
+    gain = gain if math.isfinite(gain) else 0.0
+
+    def level(values: np.ndarray) -> np.ndarray:
+        scaled = np.subtract(values, black, dtype=np.float64)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled *= gain
+        scaled += 0.5005  # off the half, where float32 and integer copies would round apart
+        return np.fmin(np.fmax(scaled, 0, out=scaled), steps, out=scaled).astype(np.uint16)
+
+    if colour.dtype == np.uint8:
+        return Levels(np.require(colour, requirements="CW"), level(np.arange(256)) / steps, valid)
+    codes = np.empty(colour.shape, np.uint16)
+
+    def fill(top: int, bottom: int) -> None:
+        codes[top:bottom] = level(colour[top:bottom])
+
+    in_parallel(fill, len(colour), PART // 16 // colour.shape[1])
+    return Levels(codes, np.arange(steps + 1) / steps, valid)
+
+
+def stretched_levels(image: ArrayLike, mask: ArrayLike | None = None, steps: int = STEPS) -> Levels:
+    """Return the image with its own range stretched from black to white, whatever its units."""
+    colour, valid = colour_and_validity(image, mask)
+    return quantise(colour, valid, *value_range(colour, valid), steps)

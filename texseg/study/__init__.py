@@ -1,0 +1,1 @@
+"""What the notebooks and benchmarks use around the algorithms. Needs the `notebooks` extra."""
