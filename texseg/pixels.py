@@ -15,7 +15,7 @@ STEPS = 255 * 16  # levels between black and white; a multiple of 255 keeps 8-bi
 
 
 class Levels(NamedTuple):
-    """An image as small integers: `tones[codes]` runs from 0 (black) to 1 (white)."""
+    """An image as small integers: `tones[codes]` is 0 for black, 1 for white, and in -1..2."""
 
     codes: np.ndarray  # (H, W, 1 or 3), C-contiguous uint8 or uint16; arbitrary where not valid
     tones: np.ndarray  # float64, one per code
@@ -112,10 +112,10 @@ def complete_colour(image: ArrayLike) -> np.ndarray:
 
 
 def value_range(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
-    """Return the values to take as black and white: the extremes, but for far outliers.
+    """Return the values to take as black and white.
 
-    The bulk is the middle 99.6% of a sample of the valid pixels. The range reaches at most
-    half the bulk's width beyond it, so that a few hot pixels cannot flatten the rest.
+    They enclose 99.6% of a sample of the valid pixels, so that a few hot pixels cannot flatten
+    the rest. Where that much of the image is flat, they are its extremes.
     """
     height, width = colour.shape[:2]
     spots = (np.arange(2048) * 0.6180339887498949 % 1 * (height * width)).astype(np.intp)
@@ -125,8 +125,7 @@ def value_range(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, fl
         ordered = np.sort(sample.astype(np.float64), axis=None)
         low, high = ordered[len(ordered) // 500], ordered[-1 - len(ordered) // 500]
         if low < high:
-            margin = (high - low) / 2
-            return max(ordered[0], low - margin), min(ordered[-1], high + margin)
+            return low, high
     parts = (colour[r] if valid is None else colour[r][valid[r]] for r in row_parts(colour))
     ends = [float(end) for part in parts if part.size for end in (part.min(), part.max())]
     return min(ends, default=0.0), max(ends, default=0.0)
@@ -140,7 +139,7 @@ def white_of(colour: np.ndarray) -> float:
 def quantise(
     colour: np.ndarray, valid: np.ndarray | None, black: float, white: float, steps: int = STEPS
 ) -> Levels:
-    """Map `black`..`white` onto `steps` steps, alike for every type that holds the picture."""
+    """Map `black`..`white` onto `steps` (at most 21845) steps, alike for every array type."""
     gain = steps / (white - black) if white > black else 0.0
     gain = gain if math.isfinite(gain) else 0.0
 
@@ -148,18 +147,19 @@ def quantise(
         scaled = np.subtract(values, black, dtype=np.float64)
         with np.errstate(over="ignore", invalid="ignore"):
             scaled *= gain
-        scaled += 0.5005  # off the half, where float32 and integer copies would round apart
-        return np.fmin(np.fmax(scaled, 0, out=scaled), steps, out=scaled).astype(np.uint16)
+        scaled += steps + 0.501  # off the half, where float32 and integer copies would round apart
+        return np.fmin(np.fmax(scaled, 0, out=scaled), 3 * steps, out=scaled).astype(np.uint16)
 
     if colour.dtype == np.uint8:
-        return Levels(np.require(colour, requirements="CW"), level(np.arange(256)) / steps, valid)
+        tones = level(np.arange(256)) / steps - 1
+        return Levels(np.require(colour, requirements="CW"), tones, valid)
     codes = np.empty(colour.shape, np.uint16)
 
     def fill(top: int, bottom: int) -> None:
         codes[top:bottom] = level(colour[top:bottom])
 
     in_parallel(fill, len(colour), PART // 16 // colour.shape[1])
-    return Levels(codes, np.arange(steps + 1) / steps, valid)
+    return Levels(codes, np.arange(3 * steps + 1) / steps - 1, valid)
 
 
 def stretched_levels(image: ArrayLike, mask: ArrayLike | None = None, steps: int = STEPS) -> Levels:
