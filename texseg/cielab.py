@@ -1,0 +1,80 @@
+"""sRGB to CIELAB (D65)."""
+
+import numpy as np
+from numpy import float32
+from numpy.typing import ArrayLike
+
+from texseg.compiled import in_parallel, inline, kernel
+from texseg.pixels import complete_colour, quantise, row_parts, white_of
+
+SRGB_TO_XYZ = [
+    [0.412453, 0.357580, 0.180423],
+    [0.212671, 0.715160, 0.072169],
+    [0.019334, 0.119193, 0.950227],
+]
+TO_WHITE_SHARES = (SRGB_TO_XYZ / np.array([[0.95047], [1.0], [1.08883]])).astype(float32)
+FINE_STEPS = 255 * 85  # rounds deep images by under 0.01 ΔE
+
+
+def cielab(image: ArrayLike) -> np.ndarray:
+    """Return L*, a* and b* of a grey or sRGB image as float32 planes, (3, H, W).
+
+    White is the largest value of an integer type, and 1 for floats.
+    """
+    colour = complete_colour(image)
+    white = white_of(colour)
+    if colour.dtype.kind in "if":
+        ends = [end for rows in row_parts(colour) for end in (colour[rows].min(), colour[rows].max())]
+        low, high = min(ends), max(ends)
+        if low < -0.25 * white or high > 1.25 * white:  # resampling overshoots a little
+            raise ValueError(
+                f"The image runs from {low:g} to {high:g}, but black is 0 and white is {white:g} "
+                f"for {colour.dtype}; rescale it, or use segment_strokes, which takes any range."
+            )
+    levels = quantise(colour, None, 0.0, white, FINE_STEPS)
+    return lab_planes(levels.codes, linear_light(levels.tones))
+
+
+def linear_light(tones: np.ndarray) -> np.ndarray:
+    """Undo sRGB's gamma."""
+    curve = ((np.maximum(tones, 0) + 0.055) / 1.055) ** 2.4
+    return np.where(tones > 0.04045, curve, tones / 12.92).astype(float32)
+
+
+def lab_planes(codes: np.ndarray, light: np.ndarray) -> np.ndarray:
+    """Convert (H, W, 1 or 3) codes, whose linear light is `light[codes]`."""
+    lab = np.empty((3, *codes.shape[:2]), float32)
+    pixels = codes.reshape(-1, codes.shape[2])
+    in_parallel(convert, len(pixels), 1 << 16, pixels, light, lab.reshape(3, -1))
+    return lab
+
+
+@inline
+def lightness_curve(share: float32) -> float32:
+    """CIELAB's f(t). Newton steps for t^(-1/3) vectorise, which the library's cube root does not."""
+    t = max(share, float32(0.008856))
+    third_of_bits = np.int32(float32(float32(t).view(np.int32)) * float32(1 / 3))
+    root = np.int32(0x54A2FA8C - third_of_bits).view(float32)
+    for _ in range(3):
+        root *= float32(4 / 3) - float32(1 / 3) * t * root * root * root
+    return t * root * root if share == t else float32(7.787) * share + float32(16 / 116)
+
+
+@kernel
+def convert(start: int, stop: int, pixels: np.ndarray, light: np.ndarray, lab: np.ndarray) -> None:
+    m = TO_WHITE_SHARES
+    first, second, third = lab[0, start:stop], lab[1, start:stop], lab[2, start:stop]
+    part = pixels[start:stop]
+    step = np.uint64(pixels.shape[1] // 3)
+    for i in range(len(part)):
+        first[i] = light[part[i, 0]]
+        second[i] = light[part[i, step]]
+        third[i] = light[part[i, step + step]]
+    for i in range(len(part)):
+        r, g, b = first[i], second[i], third[i]
+        fx = lightness_curve(m[0, 0] * r + m[0, 1] * g + m[0, 2] * b)
+        fy = lightness_curve(m[1, 0] * r + m[1, 1] * g + m[1, 2] * b)
+        fz = lightness_curve(m[2, 0] * r + m[2, 1] * g + m[2, 2] * b)
+        first[i] = float32(116) * fy - float32(16)
+        second[i] = float32(500) * (fx - fy)
+        third[i] = float32(200) * (fy - fz)

@@ -1,0 +1,39 @@
+"""The two methods as published, weaknesses included, and the steps inside them."""
+
+from texseg.cielab import cielab
+from texseg.grain import direction_bins
+from texseg.papers.cost import VALUES_PER_WINDOW, operation_counts, speed_up
+from texseg.papers.directional import Constants, directional_kmeans, directional_run, shape_factor
+from texseg.papers.gmrf import gmrf_features, gmrf_kmeans
+from texseg.papers.variance import (
+    bartlett,
+    chosen_centres,
+    critical_value,
+    distance,
+    nearest_centre,
+    search_k,
+    variance_kmeans,
+    window_variances,
+)
+
+__all__ = [
+    "VALUES_PER_WINDOW",
+    "Constants",
+    "bartlett",
+    "chosen_centres",
+    "cielab",
+    "critical_value",
+    "direction_bins",
+    "directional_kmeans",
+    "directional_run",
+    "distance",
+    "gmrf_features",
+    "gmrf_kmeans",
+    "nearest_centre",
+    "operation_counts",
+    "search_k",
+    "shape_factor",
+    "speed_up",
+    "variance_kmeans",
+    "window_variances",
+]

@@ -1,0 +1,52 @@
+"""Operation counts and storage of the variance paper's §IV. Counts are in additions."""
+
+from typing import NamedTuple
+
+from texseg.checks import check_count
+
+VALUES_PER_WINDOW = {"variance": 1, "gmrf": 12}
+
+
+class Operations(NamedTuple):
+    """One cell of Table 1."""
+
+    additions: float
+    multiplications: float = 0
+    divisions: float = 0
+
+    def cost(self) -> float:
+        """Count a multiplication as 5 additions and a division as 6."""
+        return self.additions + 5 * self.multiplications + 6 * self.divisions
+
+
+def operation_counts(
+    size: int, window: int, textures: int, iterations: int
+) -> dict[str, dict[str, float]]:
+    """Return the rows of Table 1 for a size × size image, without GMRF's matrix inversions."""
+    window = check_count("window", window, 2, check_count("size", size, 2))
+    m2, w = window**2, (size // window) ** 2
+    wk, i = w * check_count("textures", textures), check_count("iterations", iterations)
+    return {
+        "variance": {
+            "features": w * Operations(m2, m2, 1).cost(),
+            "normalisation": 0,
+            "K-means": i * (Operations(3, 0, 4).cost() + wk * Operations(3, 2, 1).cost()),
+        },
+        "gmrf": {
+            "features": w * Operations(232 * m2 + 100, 211 * m2 + 100, 2).cost(),
+            "normalisation": w * Operations(12, 0, 12).cost(),
+            "K-means": i * (Operations(14, 0, 15).cost() + wk * Operations(19, 10).cost()),
+        },
+    }
+
+
+def speed_up(
+    size: int, window: int, textures: int, iterations: int, *, misprint: bool = False
+) -> float:
+    """Return GMRF's count over the variance method's.
+
+    With `misprint`, follow the formula below Table 1, which has 55WK for the table's 19WK.
+    """
+    counts = operation_counts(size, window, textures, iterations)
+    extra = (55 - 19) * (size // window) ** 2 * textures * iterations if misprint else 0
+    return sum(counts["gmrf"].values()) / (sum(counts["variance"].values()) + extra)
