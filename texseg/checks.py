@@ -10,6 +10,10 @@ from numpy.typing import ArrayLike
 MAX_PIXELS = 500_000_000  # above the 400 megapixels of pixel-shift cameras
 
 
+class UnfitImageError(ValueError):
+    """The image's shape or size is not one that texseg takes."""
+
+
 def check_count(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
     """Return `value` if it is a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
@@ -30,7 +34,7 @@ def check_number(name: str, value: Any, low: float, high: float, *, ends: bool =
 def check_size(height: int, width: int) -> None:
     """Refuse an image of more than `MAX_PIXELS` pixels."""
     if height * width > MAX_PIXELS:
-        raise ValueError(
+        raise UnfitImageError(
             f"The image has {height} × {width} pixels, over the limit of "
             f"{MAX_PIXELS // 10**6} megapixels; crop it or scale it down."
         )
@@ -39,19 +43,19 @@ def check_size(height: int, width: int) -> None:
 def check_shape(shape: tuple[int, ...]) -> None:
     """Refuse any shape but (H, W) and (H, W, 1 to 4)."""
     if 0 in shape:
-        raise ValueError(f"The image is empty (shape {shape}); give at least one pixel.")
+        raise UnfitImageError(f"The image is empty (shape {shape}); give at least one pixel.")
     if len(shape) == 3 and shape[2] > 4 and shape[0] <= 4:
-        raise ValueError(
+        raise UnfitImageError(
             f"Shape {shape} has its channels first, or is a stack of pages; "
             "use np.moveaxis(image, 0, -1), or pass one page."
         )
     if len(shape) > 3 or (len(shape) == 3 and shape[2] > 4):
-        raise ValueError(
+        raise UnfitImageError(
             f"Shape {shape} is a stack of pages or has over 4 channels; "
             "pass one image of shape (H, W), (H, W, 3) or (H, W, 4)."
         )
     if len(shape) < 2:
-        raise ValueError(f"Shape {shape} is no image; give (H, W), (H, W, 3) or (H, W, 4).")
+        raise UnfitImageError(f"Shape {shape} is no image; give (H, W), (H, W, 3) or (H, W, 4).")
     check_size(*shape[:2])
 
 

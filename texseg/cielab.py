@@ -5,7 +5,7 @@ from numpy import float32
 from numpy.typing import ArrayLike
 
 from texseg.compiled import in_parallel, inline, kernel
-from texseg.pixels import complete_colour, quantise, row_parts, white_of
+from texseg.pixels import complete_colour, nominal_range, quantise
 
 SRGB_TO_XYZ = [
     [0.412453, 0.357580, 0.180423],
@@ -17,36 +17,24 @@ FINE_STEPS = 255 * 85  # rounds deep images by under 0.01 ΔE
 
 
 def cielab(image: ArrayLike) -> np.ndarray:
-    """Return L*, a* and b* of a grey or sRGB image as float32 planes, (3, H, W).
+    """Return L*, a* and b* of a grey or sRGB image as float32 planes, (3, H, W)."""
+    return lab_planes(complete_colour(image), None)
 
-    White is the largest value of an integer type, and 1 for floats.
-    """
-    colour = complete_colour(image)
-    white = white_of(colour)
-    if colour.dtype.kind in "if":
-        ends = [end for rows in row_parts(colour) for end in (colour[rows].min(), colour[rows].max())]
-        low, high = min(ends), max(ends)
-        if low < -0.25 * white or high > 1.25 * white:  # resampling overshoots a little
-            raise ValueError(
-                f"The image runs from {low:g} to {high:g}, but black is 0 and white is {white:g} "
-                f"for {colour.dtype}; rescale it, or use segment_strokes, which takes any range."
-            )
-    levels = quantise(colour, None, 0.0, white, FINE_STEPS)
-    return lab_planes(levels.codes, linear_light(levels.tones))
+
+def lab_planes(colour: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+    """Convert (H, W, 1 or 3) channels; L* is NaN where a pixel is not valid."""
+    codes, tones, _ = quantise(colour, valid, *nominal_range(colour, valid), FINE_STEPS)
+    lab, pixels = np.empty((3, *codes.shape[:2]), float32), codes.reshape(-1, codes.shape[2])
+    in_parallel(convert, len(pixels), 1 << 16, pixels, linear_light(tones), lab.reshape(3, -1))
+    if valid is not None:
+        lab[0, ~valid] = np.nan
+    return lab
 
 
 def linear_light(tones: np.ndarray) -> np.ndarray:
     """Undo sRGB's gamma."""
     curve = ((np.maximum(tones, 0) + 0.055) / 1.055) ** 2.4
     return np.where(tones > 0.04045, curve, tones / 12.92).astype(float32)
-
-
-def lab_planes(codes: np.ndarray, light: np.ndarray) -> np.ndarray:
-    """Convert (H, W, 1 or 3) codes, whose linear light is `light[codes]`."""
-    lab = np.empty((3, *codes.shape[:2]), float32)
-    pixels = codes.reshape(-1, codes.shape[2])
-    in_parallel(convert, len(pixels), 1 << 16, pixels, light, lab.reshape(3, -1))
-    return lab
 
 
 @inline

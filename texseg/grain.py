@@ -32,6 +32,8 @@ UNIT_X, UNIT_Y = np.cos(ANGLES).astype(float32), -np.sin(ANGLES).astype(float32)
 # the compiler sees that they do not overlap.
 SIDE = 8
 BLOCK = SIDE * SIDE
+UNCLAIMED = float32(1e30)
+TILE, RIM = 4 * SIDE, 3
 AT_X, AT_Y, AT_L, AT_A, AT_B, AT_BEST, AT_WINNER, WORK = range(0, 8 * BLOCK, BLOCK)
 
 
@@ -68,11 +70,17 @@ def direction_bins(lightness: np.ndarray, edge_energy: float = EDGE_ENERGY) -> n
 
 
 @kernel
-def fill_bins(top: int, bottom: int, lightness: np.ndarray, energy: float, bins: np.ndarray) -> None:
+def fill_bins(
+    top: int, bottom: int, lightness: np.ndarray, energy: float, bins: np.ndarray
+) -> None:
     height, width = lightness.shape
     total, rise = np.empty(width + 2, float32), np.empty(width + 2, float32)
     for y in range(top, bottom):
-        above, row, below = lightness[max(y - 1, 0)], lightness[y], lightness[min(y + 1, height - 1)]
+        above, row, below = (
+            lightness[max(y - 1, 0)],
+            lightness[y],
+            lightness[min(y + 1, height - 1)],
+        )
         for x in range(width):
             total[x + 1] = above[x] + row[x] + below[x]
             rise[x + 1] = below[x] - above[x]
@@ -161,10 +169,21 @@ def record(sums: np.ndarray, j: int, weights: Weights, table: np.ndarray) -> Non
 
 
 @kernel
-def record_all(start: int, stop: int, sums: np.ndarray, weights: Weights, table: np.ndarray) -> None:
+def record_all(
+    start: int, stop: int, sums: np.ndarray, weights: Weights, table: np.ndarray
+) -> None:
     """Write segments start..stop - 1 into the characteristic table."""
     for j in range(start, stop):
         record(sums, uint64(j), weights, table)
+
+
+def characteristics(
+    lab: np.ndarray, bins: np.ndarray, labels: np.ndarray, count: int, weights: Weights
+) -> np.ndarray:
+    """Return the characteristic table of segments 0..count - 1."""
+    table = np.empty((ENTRIES, count), float32)
+    in_parallel(record_all, count, 1 << 16, segment_sums(lab, bins, labels, count), weights, table)
+    return table
 
 
 @inline
@@ -192,7 +211,7 @@ def compete(table: np.ndarray, j: int, work: np.ndarray) -> None:
         h = f * f * (dx * dx + dy * dy) + (dl * dl + da * da + db * db)  # eq. 13, 14, 17
         best, winner = work[AT_BEST + i], work[AT_WINNER + i]
         work[AT_WINNER + i] = float32(j) if h < best else winner
-        work[AT_BEST + i] = min(h, best)
+        work[AT_BEST + i] = h if h < best else best
 
 
 @kernel
@@ -202,14 +221,14 @@ def judge_block(
     left: int,
     table: np.ndarray,
     count: int,
-    guess: float32,
+    reaches: tuple[float32, float32],
     work: np.ndarray,
     near: np.ndarray,
 ) -> float32:
     """Step 2: leave each pixel's nearest segment in `work`, and return the largest distance.
 
-    The search is exact: it widens from `guess` until no other segment can come nearer.
-    A pixel whose L* is NaN takes no part.
+    The search widens from the first of `reaches` until no other segment can come nearer, or up
+    to the second; it is exact if that is infinite. A pixel whose L* is NaN takes no part.
     """
     last_y, last_x = lab.shape[1] - 1, lab.shape[2] - 1
     for row in range(SIDE):
@@ -217,11 +236,15 @@ def judge_block(
         for column in range(SIDE):
             x, i = uint64(min(left + column, last_x)), row * SIDE + column
             work[AT_X + i], work[AT_Y + i] = np.int32(x), np.int32(y)
-            work[AT_L + i], work[AT_A + i], work[AT_B + i] = lab[0, y, x], lab[1, y, x], lab[2, y, x]
-            work[AT_BEST + i] = float32(0) if np.isnan(lab[0, y, x]) else float32(1e30)
+            work[AT_L + i], work[AT_A + i], work[AT_B + i] = (
+                lab[0, y, x],
+                lab[1, y, x],
+                lab[2, y, x],
+            )
+            work[AT_BEST + i] = float32(0) if np.isnan(lab[0, y, x]) else UNCLAIMED
     for j in range(count):
         work[WORK + j] = least_distance(table, j, float32(left), float32(top))
-    searched, reach = float32(-1), guess
+    searched, reach, enough = float32(-1), reaches[0], reaches[1]
     while True:
         found = uint64(0)
         for j in range(count):
@@ -233,7 +256,7 @@ def judge_block(
         for i in range(BLOCK):
             bits = max(bits, float32(work[AT_BEST + i]).view(np.int32))
         worst = np.int32(bits).view(float32)
-        if worst <= reach:
+        if worst <= reach or (reach >= enough and worst < UNCLAIMED):
             return worst
         searched, reach = reach, min(worst, float32(4) * reach + float32(100))
 
@@ -289,7 +312,8 @@ def settle(
                 return max_passes + 1
             settled = False
             x0, y0 = int(blocks[0, k]), int(blocks[1, k])
-            blocks[2, k] = judge_block(lab, y0, x0, table, count, blocks[2, k], work, near)
+            reaches = blocks[2, k], float32(np.inf)
+            blocks[2, k] = judge_block(lab, y0, x0, table, count, reaches, work, near)
             blocks[3, k] = 0
             for y in range(y0, min(y0 + SIDE, top + labels.shape[0])):
                 for x in range(x0, min(x0 + SIDE, left + labels.shape[1])):
@@ -321,3 +345,48 @@ def split_off(
         count_pixel(sums, labels[y, x], -1.0, lab, bins, corner[0] + y, corner[1] + x)
         count_pixel(sums, new, 1.0, lab, bins, corner[0] + y, corner[1] + x)
         labels[y, x] = new
+
+
+@kernel
+def reassign(
+    first: int,
+    last: int,
+    lab: np.ndarray,
+    table: np.ndarray,
+    reach: float,
+    old: np.ndarray,
+    new: np.ndarray,
+) -> None:
+    """Step 2 for tiles, each among the segments that hold a pixel in or just beside it.
+
+    A segment whose spatial term exceeds `reach` throughout a block is not tried there.
+    """
+    reaches = float32(reach), float32(reach)
+    height, width = old.shape
+    most = (TILE + 2 * RIM) ** 2
+    work, near = np.empty(WORK + most, float32), np.empty(most + 1, np.uint32)
+    local, names = np.empty((ENTRIES, most), float32), np.empty(most + 1, np.int32)
+    seen = np.full(table.shape[1] + 1, -1, np.int32)
+    across = (width + TILE - 1) // TILE
+    for tile in range(first, last):
+        top, left = tile // across * TILE, tile % across * TILE
+        count = uint64(0)
+        seen[0] = tile
+        for y in range(max(top - RIM, 0), min(top + TILE + RIM, height)):
+            for x in range(max(left - RIM, 0), min(left + TILE + RIM, width)):
+                name = old[uint64(y), uint64(x)]
+                names[count] = name
+                count += uint64(seen[uint64(name + 1)] != tile)
+                seen[uint64(name + 1)] = tile
+        for entry in range(ENTRIES):
+            for j in range(count):
+                local[entry, j] = table[entry, uint64(names[j])]
+        for y0 in range(top, min(top + TILE, height), SIDE):
+            for x0 in range(left, min(left + TILE, width), SIDE):
+                if count > 0:
+                    judge_block(lab, y0, x0, local, np.int64(count), reaches, work, near)
+                for y in range(y0, min(y0 + SIDE, height)):
+                    for x in range(x0, min(x0 + SIDE, width)):
+                        winner = np.uint32(work[uint64(AT_WINNER + (y - y0) * SIDE + x - x0)])
+                        at = uint64(y), uint64(x)
+                        new[at] = names[winner] if old[at] >= 0 else -1

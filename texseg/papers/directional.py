@@ -24,8 +24,8 @@ class Constants:
     log_base: float = math.e  # of eq. 2
     spacing: int = 12  # side of the first rectangles, in pixels
     space: float = 0.3  # kx = ky of eq. 17 and 23
-    core: int = 96  # side of a core; one as large as the image gives undivided K-means
-    overlap: int = 16  # width of the overlap around a core
+    core: int = 48  # side of a core; one as large as the image gives undivided K-means
+    overlap: int = 8  # width of the overlap around a core
     max_passes: int = 30  # of steps 2 to 4, in each round
 
     def __post_init__(self) -> None:
@@ -68,7 +68,7 @@ def directional_kmeans(
     Parameters
     ----------
     image : (H, W) or (H, W, 3 or 4) array
-        Grey or sRGB. White is the largest value of an integer type, or 1. Alpha is ignored.
+        Grey or sRGB, with white at 1, 255, 4095 or 65535. Alpha is ignored.
     k1 : float, 0 to 100
         Higher values make segments smaller and simpler in texture (eq. 7).
     k2 : float, 0 to 1

@@ -195,7 +195,9 @@ def search_k(
         chi2 = 0.0  # with fewer than k different variances, two clusters coincide
         if len(centres) == k:
             nu = (window**2 - 1) * (sizes if freedom == "pooled" else np.ones(k))
-            pairs = np.array(np.triu_indices(k, 1) if freedom == "pooled" else (range(k - 1), range(1, k)))
+            pairs = np.array(
+                np.triu_indices(k, 1) if freedom == "pooled" else (range(k - 1), range(1, k))
+            )
             chi2 = float(bartlett(centres[pairs], nu[pairs]).min())
         trials.append(Trial(k, centres, chi2, iterations))
     return trials

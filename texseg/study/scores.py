@@ -1,7 +1,10 @@
 """Scores of a segmentation against a truth or against the image."""
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 from scipy.optimize import linear_sum_assignment
+from skimage.color import gray2rgb, rgb2lab
+from skimage.feature import structure_tensor
 from skimage.measure import label
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
@@ -46,3 +49,71 @@ def ssim(image: np.ndarray, painting: np.ndarray) -> float:
     span = np.iinfo(image.dtype).max if image.dtype.kind in "ui" else 1.0
     axis = 2 if image.ndim == 3 else None
     return float(structural_similarity(image, painting, data_range=span, channel_axis=axis))
+
+
+def boundary_recall(labels: np.ndarray, truth: np.ndarray, reach: int = 2) -> float:
+    """Return the share of the truth's border within `reach` rows and columns of a found one."""
+    near = maximum_filter(borders(labels), 2 * reach + 1)
+    return float(near[borders(truth)].mean())
+
+
+def borders(labels: np.ndarray) -> np.ndarray:
+    """Mark each pixel whose right or lower neighbour has another label."""
+    marks = np.zeros(labels.shape, bool)
+    marks[:, :-1] = labels[:, :-1] != labels[:, 1:]
+    marks[:-1] |= labels[:-1] != labels[1:]
+    return marks
+
+
+def undersegmentation(labels: np.ndarray, truth: np.ndarray) -> float:
+    """Return Neubert and Protzel's error: the lesser part of each segment that a region cuts."""
+    inside = overlaps(labels, truth)
+    return float(np.minimum(inside, inside.sum(axis=1, keepdims=True) - inside).sum() / labels.size)
+
+
+def roundness(labels: np.ndarray) -> np.ndarray:
+    """Return 4π · area / perimeter² of each label from 0, with the perimeter in pixel sides."""
+    framed, areas = np.pad(labels, 1, constant_values=-1), np.bincount(labels.ravel())
+    sides = framed[:-2, 1:-1], framed[2:, 1:-1], framed[1:-1, :-2], framed[1:-1, 2:]
+    perimeters = np.bincount(labels.ravel(), sum(side != labels for side in sides).ravel())
+    return 4 * np.pi * areas / np.maximum(perimeters, 1) ** 2
+
+
+def compactness(labels: np.ndarray) -> float:
+    """Return Schick's compactness: the segments' roundness, weighted by area."""
+    return float(roundness(labels)[labels].mean())
+
+
+def label_means(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return the mean of `values` over each label from 0; 0 for an unused one."""
+    return np.bincount(labels.ravel(), values.ravel()) / np.maximum(np.bincount(labels.ravel()), 1)
+
+
+def shape_axes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each label's long axis, as a unit complex number at twice its angle, and aspect."""
+    y, x = (axis - label_means(labels, axis)[labels] for axis in np.indices(labels.shape))
+    xx, yy, xy = (label_means(labels, moment) for moment in (x * x, y * y, x * y))
+    axis, size = xx - yy + 2j * xy, xx + yy + 1 / 6  # a pixel is a square, not a point
+    return np.exp(1j * np.angle(axis)), np.sqrt((size + abs(axis)) / (size - abs(axis)))
+
+
+def grain_field(image: np.ndarray, sigma: float = 4.0) -> tuple[np.ndarray, np.ndarray]:
+    """Return the grain by scikit-image's structure tensor, which shares nothing with eq. 1.
+
+    First the coherence, at twice the grain's angle; then the RMS slope in L* a pixel.
+    """
+    lightness = rgb2lab(image if image.ndim == 3 else gray2rgb(image))[..., 0]
+    yy, xy, xx = structure_tensor(lightness, sigma, mode="nearest", order="rc")
+    return (yy - xx - 2j * xy) / (xx + yy + 1e-9), np.sqrt(xx + yy) / 8
+
+
+def axis_error(labels: np.ndarray, field: tuple[np.ndarray, np.ndarray]) -> float:
+    """Return the mean angle in degrees between segments' axes and the grain; 45 is chance.
+
+    Segments count if they have 8 pixels, a mean coherence of ½ and a slope of 1 L* a pixel.
+    """
+    along = label_means(labels, field[0].real) + 1j * label_means(labels, field[0].imag)
+    coherent = (abs(along) >= 0.5) & (label_means(labels, field[1]) >= 1)
+    coherent &= np.bincount(labels.ravel()) >= 8
+    errors = np.degrees(abs(np.angle(shape_axes(labels)[0] * along.conj()))) / 2
+    return float(errors[coherent].mean()) if coherent.any() else float("nan")

@@ -1,0 +1,165 @@
+"""Superpixels that follow the grain."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texseg import grain
+from texseg.checks import check_count
+from texseg.compiled import in_parallel
+from texseg.labels import rectangles, rename
+from texseg.pixels import Levels, stretched_levels
+from texseg.strokes import pyramid
+from texseg.strokes.borders import refined
+from texseg.strokes.pieces import AREA, TRAITS, WEIGHT, X, find_pieces, merge, name_runs
+
+LEAST_CELLS = 12  # the image is halved while a segment keeps this many pixels
+SURPLUS = 1.5  # centres for each segment wanted
+PASSES = 2
+COMPACTNESS = 9.0  # colour difference that weighs as much as one spacing of centres, in texture
+REACH = 0.3 * COMPACTNESS**2  # spatial term beyond which a centre is not tried
+MERGING_SPACE = 0.5  # weight of position when pieces merge, against its weight in K-means
+
+
+def segment_strokes(
+    image: ArrayLike,
+    n_segments: int | None = None,
+    *,
+    k1: float = 4.0,
+    k2: float = 0.9,
+    mask: ArrayLike | None = None,
+) -> np.ndarray:
+    """Cut an image into exactly `n_segments` connected superpixels that follow its grain.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3 or 4) array
+        Any type and range. NaN and fully transparent pixels are left out.
+    n_segments : int, optional
+        From the number of islands of valid pixels to the number of valid pixels. The default
+        is twice the square root of the latter: 1,024 at 512 × 512.
+    k1 : float, 0 to 100
+        Higher values let strokes in smooth parts follow faint changes of colour, and
+        give k2 more effect.
+    k2 : float, 0 to 1
+        Higher values stretch strokes further along the texture.
+    mask : (H, W) bool array, optional
+        Only pixels where it is true are segmented.
+
+    Returns
+    -------
+    (H, W) int32 array
+        Labels 1..n_segments, each 4-connected; 0 where a pixel is left out.
+
+    Notes
+    -----
+    The K-means of `texseg.papers.directional_kmeans` runs on a reduced image with spare
+    centres. Its connected pieces merge, cheapest first, down to the count. The borders are
+    then refined at each doubling of the size, by moves that keep segments connected.
+
+    Examples
+    --------
+    >>> labels = segment_strokes(np.random.default_rng(0).random((60, 80)), 25)
+    >>> int(labels.max())
+    25
+    """
+    weights = grain.checked_weights(k1, k2, space=1.0)
+    levels = stretched_levels(image, mask)
+    shape, valid = levels.codes.shape[:2], levels.valid
+    available = math.prod(shape) if valid is None else int(np.count_nonzero(valid))
+    if n_segments is None:
+        count = max(min(round(2 * math.sqrt(available)), available // 16), 1)
+    else:
+        count = check_count("n_segments", n_segments)
+        if count > available:
+            raise impossible_count(count, valid, available)
+    if valid is None:
+        return strokes_of(levels, count, weights)[0]
+    labels = np.zeros(shape, np.int32)
+    if available:
+        box = tuple(
+            slice(at[0], at[-1] + 1) for at in map(np.flatnonzero, (valid.any(1), valid.any(0)))
+        )
+        inside = Levels(levels.codes[box], levels.tones, valid[box])
+        labels[box], found = strokes_of(inside, count, weights)
+        if n_segments is not None and found > count:
+            raise impossible_count(count, valid, available)
+    return labels
+
+
+def impossible_count(count: int, valid: np.ndarray | None, available: int) -> ValueError:
+    """Return the error that names the possible counts."""
+    if not available:
+        return ValueError(
+            f"n_segments={count} is not possible, as no pixel is valid; check the mask."
+        )
+    islands = 1 if valid is None else len(find_pieces(valid.astype(np.int32), excluded=0).areas)
+    return ValueError(
+        f"n_segments={count} is not possible; give a number from {islands} (the islands of valid "
+        f"pixels) to {available} (the valid pixels)."
+    )
+
+
+def strokes_of(levels: Levels, count: int, weights: grain.Weights) -> tuple[np.ndarray, int]:
+    """Return labels from 1 and their number, which exceeds `count` only if the islands do."""
+    sizes = pyramid.halvings(pyramid.packed_pixels(levels), LEAST_CELLS * count)
+    planes = pyramid.colour_planes(sizes[-1])
+    bins = grain.direction_bins(planes[0])
+    labels, weights = clustered(planes, bins, sizes[-1] >= 0, count, weights)
+    pieces = find_pieces(labels)
+    if len(pieces.areas) < count:  # hardly more pixels than segments: start from single pixels
+        labels = np.arange(labels.size, dtype=np.int32).reshape(labels.shape) | sizes[-1] >> 31
+        pieces = find_pieces(labels)
+    name_runs(labels, pieces, pieces.owners)
+    table = grain.characteristics(planes, bins, labels, len(pieces.areas), weights)
+    names, traits = merge(merging_traits(table, pieces.areas), pieces.pairs, count)
+    rename(labels, np.append(names + 1, 0))
+    colours = pyramid.packed_colours(traits[:, grain.L : grain.B + 1])
+    while sizes:
+        labels = refined(labels, sizes.pop(), colours)
+    if levels.valid is None:
+        return labels, count
+    pieces = find_pieces(labels, excluded=0)  # gaps too fine for the reduced image can cut segments
+    if len(pieces.areas) > len(traits):
+        traits = traits[pieces.labels - 1]
+        traits[:, AREA] = pieces.areas
+        names, traits = merge(traits, pieces.pairs, count)
+        name_runs(labels, pieces, np.append(names + 1, np.int32(0))[pieces.owners])
+    return labels, len(traits)
+
+
+def clustered(
+    planes: np.ndarray, bins: np.ndarray, valid: np.ndarray, count: int, weights: grain.Weights
+) -> tuple[np.ndarray, grain.Weights]:
+    """Run a few passes of directional K-means from a grid; return labels and the weights used."""
+    height, width = valid.shape
+    share = np.count_nonzero(valid) / valid.size
+    centres = math.ceil(SURPLUS * count / share)
+    down = min(max(round(math.sqrt(centres * height / width)), 1), height, centres)
+    across = min(-(-centres // down), width)
+    spacing = max(height / down, width / across)
+    weights = weights._replace(space=(COMPACTNESS / (1 + weights.k1) / spacing) ** 2)
+    labels, centres = rectangles(valid.shape, down, across), down * across
+    if share < 1:
+        labels[~valid] = -1
+        used = np.zeros(centres, bool)
+        used[labels[valid]] = True
+        labels, centres = rename(labels, np.append(np.cumsum(used) - 1, -1)), int(used.sum())
+    tiles = -(-height // grain.TILE) * -(-width // grain.TILE)
+    for _ in range(PASSES):
+        table = grain.characteristics(planes, bins, labels, centres, weights)
+        old, labels = labels, np.empty_like(labels)
+        in_parallel(grain.reassign, tiles, 4 + tiles // 256, planes, table, REACH, old, labels)
+    return labels, weights
+
+
+def merging_traits(table: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """Turn the characteristic table into traits that average: F² becomes an ellipse."""
+    traits = np.empty((len(areas), TRAITS), np.float32)
+    traits[:, X:AREA], traits[:, AREA] = table[: grain.COS].T, areas
+    cos, sin, along, gain = table[grain.COS :]
+    least, most = MERGING_SPACE * along**2, MERGING_SPACE * (along + gain) ** 2
+    swing = (most - least) / 2
+    traits.T[WEIGHT:] = least + swing, swing * (cos * cos - sin * sin), swing * 2 * cos * sin
+    return traits
