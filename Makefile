@@ -1,0 +1,74 @@
+# Each target sets up what it needs: in the active conda environment if that was made from
+# environment.yml, and otherwise in .venv, from the locked versions.
+PYTHON ?= python3
+DATA ?=
+
+ifeq ($(words $(wildcard $(foreach p,nbval papermill numba editables,$(CONDA_PREFIX)/conda-meta/$(p)-*.json))),4)
+ENV := $(CONDA_PREFIX)
+BASE := $(ENV)/conda-meta/history
+else
+ENV := $(CURDIR)/.venv
+BASE := .venv/locked
+endif
+STAMP := .stamps/$(shell echo "$(ENV)" | cksum | cut -d' ' -f1)
+RUN := "$(ENV)/bin/python" -m
+export PATH := $(ENV)/bin:$(PATH)
+export JUPYTER_PREFER_ENV_PATH := 1
+
+.PHONY: help setup figures test lint unit notebooks browser lab bench peers claims lock
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+
+setup: $(STAMP) ## Install texseg and the notebook tools
+
+figures: setup ## Run every notebook and write figures/
+	@$(RUN) tools.run_notebooks
+
+test: lint unit notebooks ## Run ruff, mypy, pytest and nbval
+
+lint: setup
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+unit: setup
+	$(RUN) pytest -q
+
+notebooks: setup
+	$(RUN) pytest -q --nbval --nbval-current-env notebooks
+
+browser: setup ## Test the widgets in JupyterLab; needs Chromium or Chrome on PATH
+	$(RUN) pip install -q -c requirements.lock playwright
+	$(RUN) pytest -q -m browser
+
+lab: setup ## Open the notebooks in JupyterLab
+	$(RUN) jupyterlab notebooks
+
+bench: setup ## Time and score texseg beside its peers; DATA=folder adds the data sets
+	@$(RUN) pip install -q -c requirements.lock scikit-learn
+	@for name in papers textures strokes sizes; do \
+		$(RUN) benchmarks.$$name $(if $(DATA),"$(DATA)") || exit 1; done
+
+peers: setup ## Install fast-slic (needs a C++ compiler) and OpenCV for `make bench`
+	$(RUN) pip install -q opencv-contrib-python-headless setuptools cython
+	$(RUN) pip install -q --no-build-isolation fast-slic
+
+claims: setup ## Recompute data/scores/ from DATA=folder, and redraw the verdicts
+	@$(RUN) claims "$(DATA)"
+	@$(RUN) tools.run_notebooks claims
+
+lock: ## Rewrite requirements.lock; needs uv
+	uv pip compile -q pyproject.toml --all-extras --group tools --universal --python-version 3.11 \
+		--fork-strategy fewest --no-header --no-annotate -o requirements.lock
+
+.venv/locked: requirements.lock
+	@echo "Installing the locked versions into .venv"
+	@test -d .venv || $(PYTHON) -m venv .venv
+	@$(RUN) pip install -q -c requirements.lock hatchling editables
+	@$(RUN) pip install -q -c requirements.lock --no-build-isolation -e ".[notebooks,test]"
+	@touch $@
+
+$(STAMP): $(BASE) pyproject.toml
+	@$(RUN) pip install -q --no-deps --no-build-isolation -e .
+	@mkdir -p .stamps && touch $@

@@ -1,0 +1,70 @@
+"""The notebooks' pictures, by name or by path."""
+
+import math
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+
+from texseg.papers.windows import grey_of
+from texseg.pixels import as_bytes, complete_colour, nominal_range
+from texseg.reading import read_image
+from texseg.study.mosaics import compose, layout
+
+DATA = Path(__file__).parents[2] / "data"
+SWATCHES = ("flowers", "tiles", "water", "sand", "raffia", "grass", "rocks", "stucco")
+PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket", "camera")  # shipped with scikit-image
+
+
+@cache
+def named(name: str) -> np.ndarray:
+    image = read_image(DATA / f"{name}.png") if name in SWATCHES else getattr(skimage.data, name)()
+    image.flags.writeable = False
+    return image
+
+
+def picture(source: str | Path) -> np.ndarray:
+    """Return a swatch or a photograph by its name, or else read the file."""
+    return named(source) if source in SWATCHES + PHOTOGRAPHS else read_image(source)
+
+
+def photograph(source: str | Path) -> np.ndarray:
+    """Return a picture as 8-bit RGB."""
+    return np.ascontiguousarray(as_bytes(picture(source))[..., :3])
+
+
+def reduced(image: np.ndarray, side: int = 512) -> np.ndarray:
+    """Return a copy of at most side × side pixels in all, by means over squares."""
+    factor = math.ceil(math.sqrt(image.shape[0] * image.shape[1]) / side)
+    if factor == 1:
+        return image
+    down, across = min(factor, image.shape[0]), min(factor, image.shape[1])
+    cells = image[: len(image) // down * down, : image.shape[1] // across * across]
+    rows = cells.reshape(len(cells) // down, down, *cells.shape[1:]).mean(axis=1)
+    means = rows.reshape(len(rows), -1, across, *rows.shape[2:]).mean(axis=2)
+    return (means if image.dtype.kind == "f" else np.rint(means)).astype(image.dtype)
+
+
+@lru_cache(maxsize=1)
+def preview(source: str | Path) -> np.ndarray:
+    """Return `photograph(source)`, reduced so that a widget redraws quickly."""
+    return reduced(photograph(source))
+
+
+def texture(source: str | Path) -> np.ndarray:
+    """Return a picture in grey, from 0 to 255, so that files of any depth go in one mosaic."""
+    colour = complete_colour(picture(source))
+    black, white = nominal_range(colour, None)
+    return (grey_of(colour) - black) * (255 / ((white - black) or 1))
+
+
+def mosaic(
+    textures: Sequence[str | Path], kind: str, size: int = 256, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a grey mosaic of swatches or files in one of `mosaics.LAYOUTS`, and its truth."""
+    if isinstance(textures, str) or not textures:
+        raise ValueError(f"textures={textures!r} is not possible; give a list of names or paths.")
+    truth = layout(kind, size, len(textures))
+    return compose([texture(source) for source in textures], truth, seed), truth

@@ -1,0 +1,86 @@
+"""Widgets that redraw in place."""
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import ipywidgets as ui
+import numpy as np
+from PIL import Image
+
+from texseg.pixels import as_bytes
+
+Drawing = tuple[Mapping[str, np.ndarray], str]  # titled pictures, and a caption
+
+
+class Live(ui.VBox):
+    """Controls above pictures. `draw` gets the controls' values by name and returns a `Drawing`.
+
+    Pictures stay on screen until their new bytes arrive, so nothing flickers.
+    """
+
+    def __init__(self, draw: Callable[..., Drawing], **controls: ui.ValueWidget) -> None:
+        self.draw, self.controls = draw, controls
+        self.panels, self.caption = ui.HBox(), ui.Label()
+        self.show(*draw(**self.values()))  # a fault at the start stops the notebook
+        for name, control in controls.items():
+            control.description = control.description or name.replace("_", " ")
+            control.style.description_width = "8em"
+            control.observe(self.redraw, "value")
+        knobs = ui.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
+        super().__init__([knobs, self.panels, self.caption])
+
+    def __repr__(self) -> str:
+        return "Run this notebook (`make lab`) to use the widget."
+
+    def values(self) -> dict[str, Any]:
+        """Return the controls' values by name."""
+        return {name: control.value for name, control in self.controls.items()}
+
+    def redraw(self, _change: object = None) -> None:
+        """Draw again; say so if the values are not possible, which Jupyter would not."""
+        try:
+            self.show(*self.draw(**self.values()))
+        except (ValueError, OSError) as error:
+            self.caption.value = f"Not redrawn: {error}"
+
+    def show(self, pictures: Mapping[str, np.ndarray], caption: str) -> None:
+        """Put the pictures and the caption on screen."""
+        if len(self.panels.children) != len(pictures):
+            look = {"width": "100%", "max_height": "600px", "object_fit": "contain", "margin": "0"}
+            cell = {"flex": "1 1 0", "max_width": "900px", "margin": "2px", "overflow": "hidden"}
+            self.panels.children = [
+                ui.VBox([ui.Label(), ui.Image(layout=look)], layout=cell) for _ in pictures
+            ]
+        for panel, (text, picture) in zip(self.panels.children, pictures.items(), strict=True):
+            panel.children[0].value, panel.children[1].value = text, png_bytes(picture)
+        self.caption.value = caption
+
+
+def png_bytes(picture: np.ndarray) -> bytes:
+    """Encode a picture quickly; a small one is enlarged, lest the browser blur it."""
+    image, stream = Image.fromarray(as_bytes(picture)), io.BytesIO()
+    zoom = max(400 // max(image.size), 1)
+    image = image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST)
+    image.save(stream, "png", compress_level=1)
+    return stream.getvalue()
+
+
+def slider(value: float, low: float, high: float, step: float = 1) -> ui.ValueWidget:
+    """Return a slider that reports on release, and whose range takes in `value`."""
+    options = {"min": min(low, value), "max": max(high, value), "step": step}
+    if isinstance(step, int) and isinstance(value, int):
+        return ui.IntSlider(value, continuous_update=False, **options)
+    return ui.FloatSlider(value, continuous_update=False, **options)
+
+
+def steps(value: Any, options: Sequence[Any]) -> ui.ValueWidget:
+    """Return a slider over `options` and `value`."""
+    return ui.SelectionSlider(
+        options=sorted({*options, value}), value=value, continuous_update=False
+    )
+
+
+def source(value: str, names: Sequence[str]) -> ui.ValueWidget:
+    """Return a box that offers `names`, and takes the path of a file too."""
+    return ui.Combobox(value=str(value), options=list(names), continuous_update=False)
