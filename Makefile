@@ -55,7 +55,7 @@ peers: setup ## Install fast-slic (needs a C++ compiler) and OpenCV for `make be
 	$(RUN) pip install -q --no-build-isolation fast-slic
 
 claims: setup ## Recompute data/scores/ from DATA=folder, and redraw the verdicts
-	@$(RUN) claims "$(DATA)"
+	@$(RUN) benchmarks.claims "$(DATA)"
 	@$(RUN) tools.run_notebooks claims
 
 lock: ## Rewrite requirements.lock; needs uv

@@ -9,10 +9,12 @@ notebook with other parameters leaves the committed figures alone.
 import base64
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
 import papermill
+from traitlets.config import Config
 
 ROOT = Path(__file__).resolve().parents[1]
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
@@ -53,7 +55,11 @@ def main(names: list[str]) -> None:
     (ROOT / "figures").mkdir(exist_ok=True)
     for number, path in enumerate(paths, start=1):
         print(f"[{number}/{len(paths)}] {path.name}", flush=True)
-        notebook = papermill.execute_notebook(path, None, cwd=folder, progress_bar=False)
+        with tempfile.TemporaryDirectory() as sockets:  # the kernel needs no network port
+            config = Config({"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}})
+            notebook = papermill.execute_notebook(
+                path, None, cwd=folder, progress_bar=False, config=config
+            )
         strip_what_varies(notebook)
         write_figures(notebook)
         nbformat.write(nbformat.from_dict(notebook), path)

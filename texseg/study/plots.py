@@ -36,7 +36,9 @@ def title(axes: plt.Axes, text: str) -> None:
     axes.set_title(text, fontsize=10, parse_math=False)
 
 
-def show_panels(panels: Mapping[str, np.ndarray | None], columns: int | None = None) -> None:
+def show_panels(
+    panels: Mapping[str, np.ndarray | None], columns: int | None = None, dpi: int = 100
+) -> None:
     """Show titled pictures in a grid; None leaves a gap."""
     columns = columns or len(panels)
     rows = math.ceil(len(panels) / columns)
@@ -45,6 +47,7 @@ def show_panels(panels: Mapping[str, np.ndarray | None], columns: int | None = N
     grid = axes_grid(
         rows, columns, rows * (min(aspect, 2) * (WIDTH / columns - 0.1) + 0.15 + 0.17 * lines)
     )
+    plt.gcf().set_dpi(dpi)
     for axes in grid:
         axes.set_axis_off()
     for axes, (text, picture) in zip(grid, panels.items(), strict=False):

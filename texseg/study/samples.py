@@ -16,6 +16,15 @@ from texseg.study.mosaics import compose, layout
 DATA = Path(__file__).parents[2] / "data"
 SWATCHES = ("flowers", "tiles", "water", "sand", "raffia", "grass", "rocks", "stucco")
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket", "camera")  # shipped with scikit-image
+ENDINGS = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+
+
+def image_files(folder: Path, recursive: bool = False) -> list[Path]:
+    """Return a folder's image files in order, without hidden ones."""
+    files = folder.rglob("*") if recursive else folder.iterdir()
+    return sorted(
+        f for f in files if f.suffix.lower() in ENDINGS and f.name[0] != "." and not f.is_dir()
+    )
 
 
 @cache

@@ -107,13 +107,29 @@ def grain_field(image: np.ndarray, sigma: float = 4.0) -> tuple[np.ndarray, np.n
     return (yy - xx - 2j * xy) / (xx + yy + 1e-9), np.sqrt(xx + yy) / 8
 
 
-def axis_error(labels: np.ndarray, field: tuple[np.ndarray, np.ndarray]) -> float:
-    """Return the mean angle in degrees between segments' axes and the grain; 45 is chance.
+def axis_gap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the degrees between axes that are given at twice their angle; 45 is chance."""
+    return np.degrees(abs(np.angle(first * second.conj()))) / 2
 
-    Segments count if they have 8 pixels, a mean coherence of ½ and a slope of 1 L* a pixel.
+
+def segment_grain(
+    labels: np.ndarray, field: tuple[np.ndarray, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each label's mean grain, and whether that is coherent.
+
+    It is with 8 pixels or more, a mean coherence of ½ and a slope of 1 L* a pixel.
     """
     along = label_means(labels, field[0].real) + 1j * label_means(labels, field[0].imag)
     coherent = (abs(along) >= 0.5) & (label_means(labels, field[1]) >= 1)
-    coherent &= np.bincount(labels.ravel()) >= 8
-    errors = np.degrees(abs(np.angle(shape_axes(labels)[0] * along.conj()))) / 2
-    return float(errors[coherent].mean()) if coherent.any() else float("nan")
+    return along, coherent & (np.bincount(labels.ravel()) >= 8)
+
+
+def mean_where(values: np.ndarray, chosen: np.ndarray) -> float:
+    """Return the mean of the chosen values, or NaN if there are none."""
+    return float(values[chosen].mean()) if chosen.any() else float("nan")
+
+
+def axis_error(labels: np.ndarray, field: tuple[np.ndarray, np.ndarray]) -> float:
+    """Return the mean degrees between the segments' axes and the grain, where that is coherent."""
+    along, coherent = segment_grain(labels, field)
+    return mean_where(axis_gap(shape_axes(labels)[0], along), coherent)
