@@ -3,6 +3,7 @@
 import os
 import threading
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -38,16 +39,18 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     """
     file = Path(path).expanduser()
     with file.open("rb") as stream:
-        is_tiff = stream.read(2) in (b"II", b"MM")
-    try:
-        pixels, orientation = read_tiff(file) if is_tiff else read_with_pillow(file)
-        pixels = as_array(pixels)
-    except UnfitImageError as error:
-        raise ValueError(f"{file}: {error}") from None
-    except Exception as error:  # each decoder has errors of its own
-        raise ValueError(
-            f"{file} is cut off, damaged or not an image ({error}); copy or save it again."
-        ) from error
+        read = read_tiff if stream.peek(2)[:2] in (b"II", b"MM") else read_with_pillow
+        try:
+            pixels, orientation = read(stream)
+            pixels = as_array(pixels)
+        except UnfitImageError as error:
+            raise ValueError(f"{file}: {error}") from None
+        except Exception as error:  # each decoder has errors of its own
+            cause = "no known format" if repr(stream) in str(error) else error
+            raise ValueError(
+                f"{file} is cut off, damaged or not an image ({cause}); "
+                "copy it again, or save it as PNG, JPEG or TIFF."
+            ) from error
     transpose, down, across = TURNS.get(orientation, (0, 1, 1))
     pixels = (pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across]
     if pixels.shape[2:] == (2,):
@@ -60,7 +63,7 @@ def check_single(pages: int) -> None:
         raise UnfitImageError(f"This is a stack of {pages} pages or frames; save one on its own.")
 
 
-def read_with_pillow(file: Path) -> tuple[np.ndarray, int]:
+def read_with_pillow(stream: BinaryIO) -> tuple[np.ndarray, int]:
     """Return the pixels and the orientation tag."""
     from imagecodecs import png_decode
     from PIL import Image
@@ -68,7 +71,7 @@ def read_with_pillow(file: Path) -> tuple[np.ndarray, int]:
     with PILLOW_LIMIT:  # Pillow's own limit would refuse what large cameras make
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:
-            picture = Image.open(file)
+            picture = Image.open(stream)
         finally:
             Image.MAX_IMAGE_PIXELS = limit
     with picture:
@@ -76,15 +79,16 @@ def read_with_pillow(file: Path) -> tuple[np.ndarray, int]:
         if picture.format != "MPO":  # a camera's JPEG, whose further frames are previews
             check_single(getattr(picture, "n_frames", 1))
         deep = picture.format == "PNG" and ";16" in str(picture.tile[0].args)  # Pillow cuts these
-        pixels = png_decode(file.read_bytes()) if deep else as_array(picture)
+        stream.seek(0)
+        pixels = png_decode(stream.read()) if deep else as_array(picture)
         return pixels, picture.getexif().get(ORIENTATION, 1)
 
 
-def read_tiff(file: Path) -> tuple[np.ndarray, int]:
+def read_tiff(stream: BinaryIO) -> tuple[np.ndarray, int]:
     """Return the pixels and the orientation tag."""
     from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
-    with TiffFile(file) as tiff:
+    with TiffFile(stream) as tiff:
         page = tiff.pages.first
         check_size(page.imagelength, page.imagewidth)
         check_single(
@@ -97,7 +101,7 @@ def read_tiff(file: Path) -> tuple[np.ndarray, int]:
             PHOTOMETRIC.MINISBLACK,
             PHOTOMETRIC.RGB,
         ):
-            return read_with_pillow(file)
+            return read_with_pillow(stream)
         pixels = page.asarray()
         if page.axes[0] == "S":
             pixels = np.moveaxis(pixels, 0, -1)

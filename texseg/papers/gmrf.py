@@ -13,6 +13,7 @@ NEIGHBOURS = np.array(
 ORDER = len(NEIGHBOURS)
 LANES = 64  # windows fitted side by side, so that every inner loop vectorises
 SINGULAR = 1e-9  # a term with less than this share of the window's energy left adds nothing
+MAIN_AXES = 4
 MAX_ITERATIONS = 300
 
 
@@ -129,17 +130,27 @@ def standardised(points: np.ndarray) -> np.ndarray:
     return (points - points.mean(axis=0)) / np.where(spread > 1e-10 * size, spread, np.inf)
 
 
-def euclidean_kmeans(points: np.ndarray, k: int) -> np.ndarray:
-    """Return each point's cluster. The first clusters are equal slices along the main axis.
+def first_clusters(columns: np.ndarray, k: int) -> np.ndarray:
+    """Cut the points into equal slices along each main axis; return the slices that fit best.
 
-    As in the variance method, an empty cluster restarts at the point farthest from its centre.
+    The longest axis alone is often one of noise.
     """
-    axis = np.linalg.eigh(np.einsum("ni,nj->ij", points, points))[1][:, -1]
-    axis *= np.sign(axis[np.abs(axis).argmax()])
-    clusters = np.empty(len(points), np.int64)
-    along = np.einsum("ni,i->n", points, axis).round(9)
-    clusters[np.argsort(along, kind="stable")] = np.arange(len(points)) * k // len(points)
+    n = columns.shape[1]
+    axes = np.linalg.eigh(np.einsum("in,jn->ij", columns, columns))[1].T[::-1][:MAIN_AXES]
+    axes *= np.sign(axes[range(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
+    orders = np.argsort(np.einsum("ai,in->an", axes, columns).round(9), kind="stable")
+    slices = np.arange(n) * k // n
+    sums = np.add.reduceat(columns[:, orders], np.searchsorted(slices, range(k)), axis=2)
+    explained = (sums**2 / np.bincount(slices)).sum(axis=(0, 2))
+    clusters = np.empty(n, np.int64)
+    clusters[orders[explained.round(6).argmax()]] = slices
+    return clusters
+
+
+def euclidean_kmeans(points: np.ndarray, k: int) -> np.ndarray:
+    """Return each point's cluster. An empty one restarts at the point farthest from its centre."""
     columns = np.ascontiguousarray(points.T)
+    clusters = first_clusters(columns, k)
     for _ in range(MAX_ITERATIONS):
         if not lloyd_step(columns, k, clusters):
             break

@@ -74,18 +74,38 @@ def segment_strokes(
         count = check_count("n_segments", n_segments)
         if count > available:
             raise impossible_count(count, valid, available)
-    if valid is None:
-        return strokes_of(levels, count, weights)[0]
-    labels = np.zeros(shape, np.int32)
-    if available:
-        box = tuple(
-            slice(at[0], at[-1] + 1) for at in map(np.flatnonzero, (valid.any(1), valid.any(0)))
-        )
-        inside = Levels(levels.codes[box], levels.tones, valid[box])
-        labels[box], found = strokes_of(inside, count, weights)
-        if n_segments is not None and found > count:
-            raise impossible_count(count, valid, available)
-    return labels
+    if not available:
+        return np.zeros(shape, np.int32)
+    part, frame = cropped(levels)
+    sizes = pyramid.halvings(
+        pyramid.packed_pixels(part), least_cells(count, available, math.prod(shape))
+    )
+    labels, found = strokes_of(sizes, valid is not None, count, weights)
+    if n_segments is not None and found > count:
+        raise impossible_count(count, valid, available)
+    return labels if part is levels else np.pad(labels, frame)
+
+
+def least_cells(count: int, available: int, pixels: int) -> int:
+    """Return how many valid pixels the reduced image must keep.
+
+    Four times as many follow the grain better, and are taken where they cost little. A mask
+    may take away half, so that it does not force a finer image.
+    """
+    cells = max(LEAST_CELLS * count, min(4 * LEAST_CELLS * count, pixels // 32))
+    return max(math.ceil(cells * max(available / pixels, 0.5)), 2)
+
+
+def cropped(levels: Levels) -> tuple[Levels, list[tuple[int, int]]]:
+    """Crop to the valid pixels if that saves over a third; return the widths cut off too."""
+    if levels.valid is None:
+        return levels, []
+    rows, columns = (np.flatnonzero(levels.valid.any(axis)) for axis in (1, 0))
+    box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+    if 3 * levels.valid[box].size > 2 * levels.valid.size:
+        return levels, []
+    frame = [(at.start, side - at.stop) for at, side in zip(box, levels.valid.shape, strict=True)]
+    return Levels(levels.codes[box], levels.tones, levels.valid[box]), frame
 
 
 def impossible_count(count: int, valid: np.ndarray | None, available: int) -> ValueError:
@@ -101,9 +121,11 @@ def impossible_count(count: int, valid: np.ndarray | None, available: int) -> Va
     )
 
 
-def strokes_of(levels: Levels, count: int, weights: grain.Weights) -> tuple[np.ndarray, int]:
+def strokes_of(
+    sizes: list[np.ndarray], masked: bool, count: int, weights: grain.Weights
+) -> tuple[np.ndarray, int]:
     """Return labels from 1 and their number, which exceeds `count` only if the islands do."""
-    sizes = pyramid.halvings(pyramid.packed_pixels(levels), LEAST_CELLS * count)
+    has_gaps = masked and pyramid.hides_gaps(sizes)
     planes = pyramid.colour_planes(sizes[-1])
     bins = grain.direction_bins(planes[0])
     labels, weights = clustered(planes, bins, sizes[-1] >= 0, count, weights)
@@ -118,8 +140,8 @@ def strokes_of(levels: Levels, count: int, weights: grain.Weights) -> tuple[np.n
     colours = pyramid.packed_colours(traits[:, grain.L : grain.B + 1])
     while sizes:
         labels = refined(labels, sizes.pop(), colours)
-    if levels.valid is None:
-        return labels, count
+    if not has_gaps:
+        return labels, len(traits)
     pieces = find_pieces(labels, excluded=0)  # gaps too fine for the reduced image can cut segments
     if len(pieces.areas) > len(traits):
         traits = traits[pieces.labels - 1]

@@ -65,6 +65,17 @@ def sweep(old: np.ndarray, new: np.ndarray, pixels: np.ndarray, ahead: int, side
         new_colours[i] = rival_colour if moves else own_colour
 
 
+@inline
+def any_label(labels: np.ndarray, first_row: int, last_row: int, first: int, last: int) -> bool:
+    for y in range(uint64(first_row), uint64(last_row + 1)):
+        found = int32(0)
+        for x in range(uint64(first), uint64(last + 1)):
+            found = int32(found | labels[y, x])
+        if found:
+            return True
+    return False
+
+
 @kernel
 def refine_tiles(
     first: int,
@@ -86,6 +97,13 @@ def refine_tiles(
         top, bottom = row * height // grid[0], (row + 1) * height // grid[0]
         left, right = column * width // grid[1], (column + 1) * width // grid[1]
         start, stop = uint64(max(left - RIM, 0)), uint64(min(right + RIM, width))
+        if not any_label(
+            labels, top >> shift, bottom - 1 >> shift, left >> shift, right - 1 >> shift
+        ):
+            for y in range(top, bottom):
+                for x in range(uint64(left), uint64(right)):
+                    result[uint64(y), x] = 0
+            continue
         for i in range(size):
             state[0, i] = 0
         for y in range(max(top - RIM, 0), min(bottom + RIM, height)):

@@ -40,6 +40,7 @@ def packed_pixels(levels: Levels) -> np.ndarray:
 def pack(
     start: int, stop: int, codes: np.ndarray, tables: np.ndarray, valid: np.ndarray, out: np.ndarray
 ) -> None:
+    keep = valid[start:stop]
     source, target = codes[start * len(tables) :], out[start:stop]
     if len(tables) == 1:
         for i in range(len(target)):
@@ -48,7 +49,6 @@ def pack(
         for i in range(len(target)):
             red, green, blue = source[3 * i], source[3 * i + 1], source[3 * i + 2]
             target[i] = tables[0, red] + tables[1, green] + tables[2, blue]
-    keep = valid[start:stop]
     for i in range(len(keep)):
         target[i] = target[i] | int32(keep[i] - 1)
 
@@ -86,6 +86,41 @@ def halve(top: int, bottom: int, pixels: np.ndarray, half: np.ndarray) -> None:
             out[x] = mean_of_four(upper[2 * x], upper[2 * x + 1], lower[2 * x], lower[2 * x + 1])
         if len(upper) % 2:
             out[-1] = mean_of_four(upper[-1], upper[-1], lower[-1], lower[-1])
+
+
+def hides_gaps(sizes: list[np.ndarray]) -> bool:
+    """Tell whether halving joins valid pixels that excluded ones keep apart."""
+    gaps = np.zeros(1, bool)
+    for pixels in sizes[:-1]:
+        in_parallel(find_gaps, (len(pixels) + 1) // 2, (1 << 18) // pixels.shape[1], pixels, gaps)
+    return bool(gaps[0])
+
+
+@kernel
+def find_gaps(top: int, bottom: int, pixels: np.ndarray, gaps: np.ndarray) -> None:
+    """Look for a cell whose valid pixels touch only at a corner, or miss the next cell's."""
+    height, width = pixels.shape
+    rows = np.zeros((4, width // 2 * 2 + 4), np.uint8)  # of this cell and the one below; 1 is valid
+    pairs = rows.view(np.uint16)  # a cell's left and right pixel, one in each byte
+    for y in range(top, bottom):
+        if gaps[0]:
+            return
+        for k in range(4):
+            source, row = pixels[min(2 * y + k, height - 1)], rows[k]
+            for x in range(width):
+                row[x] = source[x] >= 0
+        found = False
+        for x in range((width + 1) // 2):
+            upper, lower, under = pairs[0, x], pairs[1, x], pairs[2, x]
+            upper_next, lower_next = pairs[0, x + 1], pairs[1, x + 1]
+            corner = (upper != 0) & (lower != 0) & (upper & lower == 0)
+            beside = (upper_next | lower_next != 0) & (
+                (upper >> 8 & upper_next) | (lower >> 8 & lower_next) == 0
+            )
+            below = (under | pairs[3, x] != 0) & (lower & under == 0)
+            found |= corner | ((upper | lower != 0) & (beside | below))
+        if found:
+            gaps[0] = True
 
 
 def colour_planes(pixels: np.ndarray) -> np.ndarray:
