@@ -42,8 +42,9 @@ browser: setup ## Test the widgets in JupyterLab; needs Chromium or Chrome on PA
 	$(RUN) pip install -q -c requirements.lock playwright
 	$(RUN) pytest -q -m browser
 
+# The configuration lifts the limit of 10 MB on uploads.
 lab: setup ## Open the notebooks in JupyterLab
-	$(RUN) jupyterlab notebooks
+	$(RUN) jupyterlab --config=tools/jupyter_server_config.json --LabApp.default_url=/lab/tree/notebooks
 
 bench: setup ## Time and score texseg beside its peers; DATA=folder adds the data sets
 	@$(RUN) pip install -q -c requirements.lock scikit-learn

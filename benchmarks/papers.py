@@ -5,18 +5,17 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from skimage.segmentation import slic
 
 import texseg
-from benchmarks.timing import best_times, print_table
+from benchmarks.timing import best_times, print_table, resized
 from texseg import papers
 from texseg.study import samples, scores
 
 
 def directional_rows() -> Iterator[list[object]]:
     for name in samples.PHOTOGRAPHS:
-        photo = np.array(Image.fromarray(samples.photograph(name)).resize((512, 512)))
+        photo = resized(samples.photograph(name), 512, 512)
         labels = papers.directional_kmeans(photo)
         longer = papers.Constants(max_passes=2 * papers.Constants().max_passes)
         doubled = papers.directional_kmeans(photo, constants=longer)
@@ -61,8 +60,10 @@ def timed_speed_ups(textures: Sequence[str | Path]) -> Iterator[dict[str, object
                 textures[i] for i in np.random.default_rng(seed).permutation(len(textures))[:k]
             ]
             image = samples.mosaic(chosen, "slanted", size, seed)[0].astype(np.uint8)
-            methods = {"variance": papers.variance_kmeans, "gmrf": papers.gmrf_kmeans}
-            calls = {name: partial(f, image, n_textures=k) for name, f in methods.items()}  # type: ignore[arg-type]
+            calls = {
+                "variance": partial(papers.variance_kmeans, image, n_textures=k),
+                "gmrf": partial(papers.gmrf_kmeans, image, n_textures=k),
+            }
             yield {"size": size, "seed": seed, **best_times(calls, 20)}
     texseg.set_threads(threads)
 

@@ -3,6 +3,9 @@
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+import numpy as np
+from PIL import Image
+
 
 def best_times(calls: Mapping[str, Callable[[], object]], repeats: int = 5) -> dict[str, float]:
     """Return each call's shortest time in seconds. The calls take turns, so load hits all alike."""
@@ -20,3 +23,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def resized(photo: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Return an 8-bit photograph at the size to be timed."""
+    return np.array(Image.fromarray(photo).resize((width, height)))

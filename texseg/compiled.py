@@ -18,10 +18,14 @@ from texseg.checks import check_count
 
 threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
+# No fast-math, so that results do not vary with the processor.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+HELPER: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, without fast-math, so that results do not vary with the processor."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    """Compile on first use, and keep the result on disk."""
+    compiled = numba.njit(nogil=True, **OPTIONS)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # no writable cache folder: compile once per process
@@ -31,9 +35,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small helper into the kernels that call it, so that their loops vectorise."""
-    return numba.njit(
-        forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )(function)
+    return numba.njit(forceinline=True, **HELPER)(function)
 
 
 def set_threads(count: int) -> int:

@@ -65,7 +65,7 @@ def folded_angle(along: float32, across: float32) -> float32:
 def direction_bins(lightness: np.ndarray, edge_energy: float = EDGE_ENERGY) -> np.ndarray:
     """Return da of eq. 1 for each pixel of L*, or 16 where db ≤ 1 or a neighbour is NaN."""
     bins = np.empty(lightness.shape, np.uint8)
-    in_parallel(fill_bins, len(bins), (1 << 17) // bins.shape[1], lightness, edge_energy, bins)
+    in_parallel(fill_bins, len(bins), (1 << 17) // lightness.shape[1], lightness, edge_energy, bins)
     return bins
 
 

@@ -5,7 +5,7 @@ import os
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from texseg.checks import check_plane, check_shape
 from texseg.compiled import in_parallel
@@ -40,6 +40,11 @@ def as_array(image: Any) -> np.ndarray:
     return array
 
 
+def kernel_input(array: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
+    """Return a plain, contiguous, writable array, so that a kernel compiles for one layout only."""
+    return np.require(array, dtype, ["C", "A", "W", "E"])
+
+
 def row_parts(array: np.ndarray) -> list[slice]:
     """Cut the rows into parts of about `PART` pixels."""
     step = max(PART // array.shape[1], 1)
@@ -55,13 +60,13 @@ def colour_and_validity(
     """
     array = np.atleast_3d(as_array(image))
     colour = array[..., : 1 if array.shape[2] < 3 else 3]
-    conditions = []
+    conditions: list[Any] = []
     if array.shape[2] in (2, 4):
         conditions.append(array[..., -1] > 0)
     if mask is not None:
         conditions.append(check_plane("mask", mask, array.shape).astype(bool, copy=False))
     if np.ma.is_masked(image):
-        conditions.append(~np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2))
+        conditions.append(~np.atleast_3d(np.ma.getmaskarray(np.ma.asarray(image))).any(axis=2))
     if array.dtype.kind == "f":
         for rows in row_parts(array):
             if not np.isfinite(colour[rows]).all():
@@ -172,7 +177,7 @@ def quantise(
 
     if colour.dtype == np.uint8:
         tones = level(np.arange(256)) / steps - 1
-        return Levels(np.require(colour, requirements="CW"), tones, valid)
+        return Levels(kernel_input(colour), tones, valid)
     codes = np.empty(colour.shape, np.uint16)
 
     def fill(top: int, bottom: int) -> None:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from texseg.checks import UnfitImageError, check_size
-from texseg.pixels import as_array
+from texseg.pixels import as_array, kernel_input
 
 # How to turn a picture upright, by its orientation tag: transpose, then these row and column steps.
 TURNS = {
@@ -55,7 +55,7 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     pixels = (pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across]
     if pixels.shape[2:] == (2,):
         pixels = pixels[..., [0, 0, 0, 1]]
-    return np.require(pixels, pixels.dtype.newbyteorder("="), "CW")
+    return kernel_input(pixels, pixels.dtype.newbyteorder("="))
 
 
 def check_single(pages: int) -> None:
@@ -92,7 +92,7 @@ def read_tiff(stream: BinaryIO) -> tuple[np.ndarray, int]:
         page = tiff.pages.first
         check_size(page.imagelength, page.imagewidth)
         check_single(
-            sum(not other.keyframe.subfiletype & 0b101 for other in tiff.pages) * page.imagedepth
+            sum(not other.aspage().subfiletype & 0b101 for other in tiff.pages) * page.imagedepth
         )
         if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
             raise EOFError("its pixels end early")

@@ -8,7 +8,7 @@ from texseg.checks import check_plane
 from texseg.cielab import lab_planes
 from texseg.compiled import in_parallel, kernel
 from texseg.labels import rename
-from texseg.pixels import PART, as_array, colour_and_validity, row_parts
+from texseg.pixels import PART, as_array, colour_and_validity, kernel_input, row_parts
 
 
 def stroke_table(
@@ -100,7 +100,7 @@ def mean_colours(array: np.ndarray, index: np.ndarray, count: int) -> np.ndarray
     """Return the mean of each channel in each segment, (count, channels)."""
     sums = np.zeros((count, array.shape[2] + 1))
     for rows in row_parts(array):
-        values = np.require(array[rows], np.float64, "CWE").reshape(-1, array.shape[2])
+        values = kernel_input(array[rows], np.float64).reshape(-1, array.shape[2])
         add_colours(index[rows].ravel(), values, sums)
     return np.ascontiguousarray(sums[:, 1:] / sums[:, :1])
 

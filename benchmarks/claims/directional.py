@@ -113,7 +113,7 @@ def shape_scores(labels: np.ndarray, field: Field, contours: np.ndarray) -> dict
 
 
 def enclosed_error(photo: np.ndarray, labels: np.ndarray) -> float:
-    """Return the degrees between plain segments' axes and those of the textured ones around them."""
+    """Return the degrees between plain segments' axes and their textured neighbours'."""
     textured = np.r_[False, texseg.stroke_table(photo, labels)["strength"] >= 0.5]
     first = np.r_[labels[:-1].ravel(), labels[:, :-1].ravel()]
     second = np.r_[labels[1:].ravel(), labels[:, 1:].ravel()]

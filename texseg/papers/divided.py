@@ -56,7 +56,8 @@ def cluster_divided(state: State, core: int, overlap: int, max_passes: int) -> l
     An area also moves the means of pixels beyond its edge, so areas that Cd2 no longer
     holds in are clustered again.
     """
-    count, passes = len(state.sums), []
+    count = len(state.sums)
+    passes: list[int] = []
     visits: dict[int, Visit] = {}
 
     def visit(index: int, _: int, group: list[Area], sweep: int) -> None:
@@ -132,15 +133,13 @@ def stale_blocks(area: Area) -> np.ndarray:
 @kernel
 def number_from_zero(labels: np.ndarray) -> np.ndarray:
     """Renumber labels in place, in order of appearance, and return the old numbers."""
-    size = 64
-    while size < 2 * len(labels):
-        size *= 2
+    size = 2 << int(np.log2(len(labels)) + 1)  # of a hash table
     slots, names = np.full(size, -1, np.int32), np.empty(len(labels), np.int32)
     count = 0
     for i in range(len(labels)):
-        at = uint64(labels[i] * 40503 & (size - 1))
-        while slots[at] >= 0 and names[uint64(slots[at])] != labels[i]:
-            at = (at + uint64(1)) & uint64(size - 1)
+        at = labels[i] * 40503 & (size - 1)
+        while slots[at] >= 0 and names[slots[at]] != labels[i]:
+            at = (at + 1) & (size - 1)
         if slots[at] < 0:
             slots[at], names[count] = count, labels[i]
             count += 1

@@ -71,7 +71,7 @@ def window_variances(image: ArrayLike, window: int = 16) -> np.ndarray:
 
 @kernel
 def fill_variances(grey: np.ndarray, window: int, out: np.ndarray) -> None:
-    """Sum down the columns first, which vectorises; about the window's first pixel, for accuracy."""
+    """Sum down the columns first, for speed, and about the window's first pixel, for accuracy."""
     width, n = out.shape[1] * window, window * window
     origin, total, squares = np.empty(width), np.empty(width), np.empty(width)
     for i in range(len(out)):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from texseg.checks import check_count
 from texseg.compiled import in_parallel
 from texseg.labels import spread
-from texseg.pixels import complete_colour
+from texseg.pixels import complete_colour, kernel_input
 
 LUMA = (0.2125, 0.7154, 0.0721)
 
@@ -36,7 +36,7 @@ def window_features(
 def grey_of(colour: np.ndarray) -> np.ndarray:
     """Return (H, W, 1 or 3) channels as float64 grey, in their own units."""
     if colour.shape[2] == 1:
-        return np.require(colour[..., 0], np.float64, "CWE")
+        return kernel_input(colour[..., 0], np.float64)
     grey = np.zeros(colour.shape[:2])
     for channel, weight in enumerate(LUMA):
         grey += colour[..., channel] * np.float64(weight)

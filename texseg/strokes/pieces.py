@@ -28,7 +28,7 @@ class Pieces(NamedTuple):
 
 
 @inline
-def root(parents: np.ndarray, node: int) -> int:
+def root(parents: np.ndarray, node: int) -> uint32:
     at = uint32(node)
     while parents[at] != at:
         parents[at] = parents[parents[at]]
@@ -92,7 +92,7 @@ def link_runs(
     names: np.ndarray,
     parents: np.ndarray,
     pairs: np.ndarray,
-) -> int:
+) -> np.int64:
     """Unite touching runs of one label, and list the others that touch; return their number."""
     found, one = uint64(0), uint64(1)
     same = np.empty((2 * width + 1, 2), uint32)

@@ -75,7 +75,7 @@ def roundness(labels: np.ndarray) -> np.ndarray:
     """Return 4π · area / perimeter² of each label from 0, with the perimeter in pixel sides."""
     framed, areas = np.pad(labels, 1, constant_values=-1), np.bincount(labels.ravel())
     sides = framed[:-2, 1:-1], framed[2:, 1:-1], framed[1:-1, :-2], framed[1:-1, 2:]
-    perimeters = np.bincount(labels.ravel(), sum(side != labels for side in sides).ravel())
+    perimeters = np.bincount(labels.ravel(), np.sum([side != labels for side in sides], 0).ravel())
     return 4 * np.pi * areas / np.maximum(perimeters, 1) ** 2
 
 
@@ -91,7 +91,8 @@ def label_means(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def shape_axes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each label's long axis, as a unit complex number at twice its angle, and aspect."""
-    y, x = (axis - label_means(labels, axis)[labels] for axis in np.indices(labels.shape))
+    rows, columns = np.mgrid[: labels.shape[0], : labels.shape[1]]
+    y, x = (axis - label_means(labels, axis)[labels] for axis in (rows, columns))
     xx, yy, xy = (label_means(labels, moment) for moment in (x * x, y * y, x * y))
     axis, size = xx - yy + 2j * xy, xx + yy + 1 / 6  # a pixel is a square, not a point
     return np.exp(1j * np.angle(axis)), np.sqrt((size + abs(axis)) / (size - abs(axis)))

@@ -98,7 +98,7 @@ def explorer(
     return widgets.Live(
         draw,
         window=widgets.slider(window, 4, 32),
-        alpha=widgets.steps(alpha, [1e-12, 1e-6, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1]),
+        alpha=widgets.steps(alpha, widgets.ALPHAS),
         size=widgets.steps(size, [64, 128, 256, 512]),
         seed=widgets.slider(seed, 0, 20),
         layout=widgets.ui.Dropdown(options=LAYOUTS, value=layout),

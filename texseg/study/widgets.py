@@ -11,6 +11,7 @@ from PIL import Image
 from texseg.pixels import as_bytes
 
 Drawing = tuple[Mapping[str, np.ndarray], str]  # titled pictures, and a caption
+ALPHAS = (1e-12, 1e-6, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1)
 
 
 class Live(ui.VBox):
@@ -27,8 +28,8 @@ class Live(ui.VBox):
             control.description = control.description or name.replace("_", " ")
             control.style.description_width = "8em"
             control.observe(self.redraw, "value")
-        knobs = ui.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([knobs, self.panels, self.caption])
+        self.knobs = ui.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
+        super().__init__([self.knobs, self.panels, self.caption])
 
     def __repr__(self) -> str:
         return "Run this notebook (`make lab`) to use the widget."
