@@ -1,0 +1,135 @@
+"""The image at every halved size, and the window size and grain size that suit it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from texseg.compiled import in_parallel, kernel
+from texseg.pixels import PART, Levels
+
+MOST_WINDOWS = 8000  # about 64 × 64 windows, to within a factor of two in their number
+FEWEST_WINDOWS = 256
+EMPTY_OCTAVE = 0.35  # a level with less than this share of the next one's detail is enlargement
+
+
+class Pyramid(NamedTuple):
+    """Level i holds means over squares of 2**i pixels; the last level's squares are the windows."""
+
+    colours: list[np.ndarray]  # (1 or 3, H, W) float32: brightness, red-green, yellow-blue
+    coverage: list[np.ndarray] | None  # (H, W) float32: share of pixels that count; None for all
+    grain: int  # the finest level that holds detail of its own
+
+
+def build_pyramid(levels: Levels) -> Pyramid:
+    """Halve the image until a pixel is a window. Excluded pixels take the colour around them."""
+    height, width, channels = levels.codes.shape
+    colours = [np.empty((channels, height, width), np.float32)]
+    tones = levels.tones.astype(np.float32)
+    in_parallel(opponent_colours, height, PART // width, levels.codes, tones, colours[0])
+    coverage = None
+    if levels.valid is not None:
+        colours[0] *= levels.valid
+        coverage = [levels.valid.astype(np.float32)]
+    while needs_halving(colours[-1][0].size, len(colours) - 1):
+        colours.append(shrink(colours[-1], 2))
+        if coverage:
+            coverage.append(shrink(coverage[-1][None], 2)[0])
+    if coverage:
+        fill_gaps(colours, coverage)
+    return Pyramid(colours, coverage, grain_level(colours))
+
+
+def needs_halving(pixels: int, level: int) -> bool:
+    """Tell whether windows are too many, or under 4 pixels wide though the image has room."""
+    return pixels > MOST_WINDOWS or (level < 2 and pixels >= 4 * FEWEST_WINDOWS)
+
+
+def fill_gaps(colours: list[np.ndarray], coverage: list[np.ndarray]) -> None:
+    """Turn sums over valid pixels into means, and fill each gap from the next smaller level."""
+
+    def fill(top: int, bottom: int, level: int) -> None:
+        share, part = coverage[level][top:bottom], colours[level][:, top:bottom]
+        part /= np.where(share > 0, share, 1)
+        y, x = np.nonzero(share == 0)
+        if level + 1 < len(colours):
+            part[:, y, x] = colours[level + 1][:, (top + y) // 2, x // 2]
+
+    for level in reversed(range(len(colours))):
+        height, width = coverage[level].shape
+        in_parallel(fill, height, PART // width, level)
+        if level + 1 == len(colours):
+            colours[level] = spread(colours[level], coverage[level] > 0)
+
+
+def spread(planes: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Give each place that is not `known` the values of the nearest one that is."""
+    from scipy.ndimage import distance_transform_edt  # slow to import, and needed for masks only
+
+    y, x = distance_transform_edt(~known, return_distances=False, return_indices=True)
+    return np.ascontiguousarray(planes[..., y, x])
+
+
+def grain_level(colours: list[np.ndarray]) -> int:
+    """Return how often the image can be halved without loss: 1 if it was enlarged twice."""
+    detail = []
+    for level in colours[:-2]:
+        plane = level[0, : level.shape[1] // 2 * 2, : level.shape[2] // 2 * 2]
+        step = 2 * (len(plane) // 256 | 1)
+        change = plane[::step] - plane[1::step]
+        detail.append(np.abs(change[:, ::2] - change[:, 1::2]).mean() if plane.size else 0.0)
+    jumps = [i for i in range(1, len(detail)) if max(detail[:i]) < EMPTY_OCTAVE * detail[i]]
+    return max(jumps, default=0)
+
+
+def shrink(planes: np.ndarray, side: int, squared: bool = False) -> np.ndarray:
+    """Return the means of (C, H, W) planes, or of their squares, over squares of `side` pixels."""
+    channels, height, width = planes.shape
+    means = np.empty((channels, -(-height // side), -(-width // side)), np.float32)
+    in_parallel(square_means, means.shape[1], PART // (side * width), planes, side, squared, means)
+    return means
+
+
+def enlarge(planes: np.ndarray, side: int, shape: tuple[int, ...]) -> np.ndarray:
+    """Repeat each value over a square of `side` pixels, up to the height and width in `shape`."""
+    return planes.repeat(side, axis=-1)[..., : shape[-1]].take(np.arange(shape[-2]) // side, -2)
+
+
+@kernel
+def opponent_colours(
+    top: int, bottom: int, codes: np.ndarray, tones: np.ndarray, planes: np.ndarray
+) -> None:
+    for y in range(top, bottom):
+        if len(planes) == 1:
+            for x in range(codes.shape[1]):
+                planes[0, y, x] = tones[codes[y, x, 0]]
+            continue
+        for x in range(codes.shape[1]):
+            red, green, blue = tones[codes[y, x, 0]], tones[codes[y, x, 1]], tones[codes[y, x, 2]]
+            planes[0, y, x] = (red + green + blue) * np.float32(1 / 3)
+            planes[1, y, x] = (red - green) * np.float32(0.5)
+            planes[2, y, x] = (red + green - blue - blue) * np.float32(0.25)
+
+
+@kernel
+def square_means(
+    top: int, bottom: int, planes: np.ndarray, side: int, squared: bool, means: np.ndarray
+) -> None:
+    channels, height, width = planes.shape
+    sums = np.empty(width, np.float32)
+    for channel in range(channels):
+        for row in range(top, bottom):
+            rows = min(side, height - row * side)
+            for x in range(width):
+                sums[x] = 0
+            for y in range(row * side, row * side + rows):
+                line = planes[channel, y]
+                for x in range(width):
+                    sums[x] += line[x] * line[x] if squared else line[x]
+            out, done = means[channel, row], width // 2 if side == 2 else 0
+            for x in range(done):  # the common case, in a form that vectorises
+                out[x] = (sums[2 * x] + sums[2 * x + 1]) * np.float32(0.5 / rows)
+            for column in range(done, len(out)):
+                part, total = sums[column * side : (column + 1) * side], np.float32(0)
+                for x in range(len(part)):
+                    total += part[x]
+                out[column] = total / np.float32(rows * len(part))
