@@ -6,6 +6,7 @@ from texseg.reading import read_image
 from texseg.segments import paint, stroke_table
 from texseg.strokes import segment_strokes
 from texseg.svg import paint_svg
+from texseg.textures import segment_textures
 
 __all__ = [
     "paint",
@@ -13,6 +14,7 @@ __all__ = [
     "papers",
     "read_image",
     "segment_strokes",
+    "segment_textures",
     "set_threads",
     "stroke_table",
 ]

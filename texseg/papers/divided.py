@@ -153,9 +153,9 @@ def farthest_pixels(
 ) -> np.ndarray:
     """Return the flat index of the farthest pixel of each segment that has one beyond `limit`."""
     means, pixels = np.empty((len(sums), 4), np.float32), np.full(len(sums), -1)
-    for j in range(len(sums)):
-        means[j, 0], means[j, 1] = sums[j, L] / sums[j, AREA], sums[j, A] / sums[j, AREA]
-        means[j, 2], means[j, 3] = sums[j, B] / sums[j, AREA], limit * limit
+    for k in range(len(sums)):  # the mean colour, then the squared ΔE to beat
+        means[k, 0], means[k, 1] = sums[k, L] / sums[k, AREA], sums[k, A] / sums[k, AREA]
+        means[k, 2], means[k, 3] = sums[k, B] / sums[k, AREA], limit * limit
     height, width = labels.shape
     for y in range(height):
         row = uint64(corner[0] + y)
@@ -166,7 +166,7 @@ def farthest_pixels(
             if dl * dl + da * da + db * db > means[j, 3]:
                 means[j, 3], pixels[j] = dl * dl + da * da + db * db, y * width + x
     found = 0
-    for j in range(len(sums)):
-        pixels[found] = pixels[j]
-        found += pixels[j] >= 0
+    for k in range(len(sums)):
+        pixels[found] = pixels[k]
+        found += pixels[k] >= 0
     return pixels[:found]

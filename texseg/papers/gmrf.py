@@ -60,7 +60,8 @@ def gmrf_features(image: ArrayLike, window: int = 16, *, wrap: bool = True) -> n
 @kernel
 def fill_features(grey: np.ndarray, window: int, margin: int, out: np.ndarray) -> None:
     flat, across = out.reshape(-1, ORDER + 2), out.shape[1]
-    field, gram = np.empty((window, window, LANES)), np.empty((ORDER + 1, ORDER + 1, LANES))
+    field = np.empty((window, window, min(LANES, len(flat))))
+    gram = np.empty((ORDER + 1, ORDER + 1, LANES))
     for first in range(0, len(flat), LANES):
         lanes = min(LANES, len(flat) - first)
         for w in range(lanes):

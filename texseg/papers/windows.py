@@ -30,6 +30,8 @@ def window_features(
         fill(grey_of(colour[first * window : last * window]), window, features[first:last])
 
     in_parallel(fill_strip, len(features), (1 << 16) // (window * width))
+    if not np.isfinite(features).all():
+        raise ValueError("The image's values are too large to square; divide it by its maximum.")
     return features
 
 
