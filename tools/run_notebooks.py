@@ -58,7 +58,12 @@ def main(names: list[str]) -> None:
         with tempfile.TemporaryDirectory() as sockets:  # the kernel needs no network port
             config = Config({"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}})
             notebook = papermill.execute_notebook(
-                path, None, cwd=folder, progress_bar=False, config=config
+                path,
+                None,
+                cwd=folder,
+                progress_bar=False,
+                config=config,
+                shutdown_kernel="immediate",
             )
         strip_what_varies(notebook)
         write_figures(notebook)
