@@ -63,14 +63,14 @@ def measure(name: str, height: int, width: int) -> tuple[float, float, float]:
 def size_rows() -> Iterator[list[object]]:
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         for name in [*SEGMENTERS, *PAINTERS]:
-            results = [fresh.submit(measure, name, *shape).result() for shape in SHAPES]
+            results = [min(fresh.map(measure, [name] * 2, [h] * 2, [w] * 2)) for h, w in SHAPES]
             cells = [f"{seconds:.2g} s, {memory:.0f} B" for seconds, memory, _ in results]
             yield [f"`{name}`", *cells, f"{results[-1][2]:.2f} s"]
 
 
 def start_rows() -> Iterator[list[object]]:
     """Time new processes: the import, and with it a first call from an empty and a full cache."""
-    image = "numpy.random.default_rng(0).integers(0, 256, (256, 256, 3), 'u1')"
+    image = f"texseg.read_image({str(samples.DATA / 'rocks.png')!r})"
     calls = {
         name: f"texseg.{name}({image}{', n_textures=4' * ('gmrf' in name)})" for name in SEGMENTERS
     }
@@ -79,7 +79,7 @@ def start_rows() -> Iterator[list[object]]:
             times = []
             for _ in range(2):
                 start = time.perf_counter()
-                command = [sys.executable, "-c", f"import numpy, texseg; {call}"]
+                command = [sys.executable, "-c", f"import texseg; {call}"]
                 subprocess.run(command, env=environ | {"NUMBA_CACHE_DIR": cache}, check=True)
                 times.append(f"{time.perf_counter() - start:.2f} s")
         yield [f"`{name}`", *times]

@@ -76,7 +76,9 @@ def test_passes_stop_when_every_segment_has_settled(photo):
     sums = grain.segment_sums(lab, bins, labels, 16)
     table = grain.characteristics(lab, bins, labels, 16, weights)
     blocks = divided.stale_blocks((slice(0, 48), slice(0, 48)))
-    assert 1 < grain.settle(lab, bins, labels, blocks, sums, table, weights, 1.0, 100) < 100
+    passes, met = grain.settle(lab, bins, labels, blocks, sums, table, weights, 1.0, 100)
+    assert met
+    assert passes > 1
     moves = (grain.characteristics(lab, bins, labels, 16, weights) - table)[:5]
     assert ([0.3, 0.3, 1, 1, 1] @ moves**2).max() < 1  # eq. 23
 

@@ -280,8 +280,10 @@ def settle(
     weights: Weights,
     tolerance: float,
     max_passes: int,
-) -> int:
-    """Repeat steps 2 to 4 on one area until every H′ is below `tolerance`; return the passes.
+) -> tuple[int, bool]:
+    """Repeat steps 2 to 4 on one area until every H′ is below `tolerance`.
+
+    Return the number of passes, and whether that rule was met within `max_passes`.
 
     `labels` covers the area. The rows of `blocks` are the left edge, top edge, largest distance
     and staleness of its blocks. A segment keeps its table entry until its H′ reaches the
@@ -309,7 +311,7 @@ def settle(
             if blocks[3, k] == 0:
                 continue
             if done == max_passes:
-                return max_passes + 1
+                return done, False
             settled = False
             x0, y0 = int(blocks[0, k]), int(blocks[1, k])
             reaches = blocks[2, k], float32(np.inf)
@@ -326,7 +328,7 @@ def settle(
                         moved[old] = moved[new] = True
         if settled:
             break
-    return done
+    return done, True
 
 
 @kernel

@@ -106,10 +106,10 @@ def directional_run(
     labels = rectangles(bins.shape, down, across)  # step 1
     sums = grain.segment_sums(lab, bins, labels, down * across)
     state = State(lab, bins, labels, sums, weights, limit, float(constants.tolerance))
-    passes = cluster_divided(state, constants.core, constants.overlap, constants.max_passes)
-    capped = sum(number > constants.max_passes for number in passes)
+    rounds = cluster_divided(state, constants.core, constants.overlap, constants.max_passes)
+    passes, met = zip(*rounds, strict=True)
     rename(labels, np.cumsum(state.sums[:, grain.AREA] > 0))
-    return Run(labels, len(passes), sum(passes) - capped, capped)
+    return Run(labels, len(rounds), sum(passes), met.count(False))
 
 
 def shape_factor(dx: ArrayLike, dy: ArrayLike, da: int, dd: float, dc: float) -> np.ndarray:

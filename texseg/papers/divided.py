@@ -17,6 +17,7 @@ from texseg.labels import rename
 PATIENCE = 40
 
 Area = tuple[slice, slice]
+Rounds = list[tuple[int, bool]]  # the passes of each, and whether it met Cd1
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Visit(NamedTuple):
     labels: np.ndarray  # indices into `gains`
     names: np.ndarray  # the image's numbers for the segments that were there before
     gains: np.ndarray  # the change in those segments' sums, then the sums of the new ones
-    passes: list[int]  # of each round
+    rounds: Rounds
 
 
 def area_groups(shape: tuple[int, ...], core: int, overlap: int) -> list[list[Area]]:
@@ -50,14 +51,14 @@ def area_groups(shape: tuple[int, ...], core: int, overlap: int) -> list[list[Ar
     return [[(r, c) for r in rows[i::2] for c in columns[j::2]] for i in (0, 1) for j in (0, 1)]
 
 
-def cluster_divided(state: State, core: int, overlap: int, max_passes: int) -> list[int]:
-    """Cluster every area, each after some of its neighbours; return the passes of each round.
+def cluster_divided(state: State, core: int, overlap: int, max_passes: int) -> Rounds:
+    """Cluster every area, each after some of its neighbours; return all their rounds.
 
     An area also moves the means of pixels beyond its edge, so areas that Cd2 no longer
     holds in are clustered again.
     """
     count = len(state.sums)
-    passes: list[int] = []
+    rounds: Rounds = []
     visits: dict[int, Visit] = {}
 
     def visit(index: int, _: int, group: list[Area], sweep: int) -> None:
@@ -65,21 +66,21 @@ def cluster_divided(state: State, core: int, overlap: int, max_passes: int) -> l
             visits[index] = cluster_area(state, group[index], max_passes if sweep < PATIENCE else 0)
 
     for sweep in itertools.count():
-        rounds_before = len(passes)
+        rounds_before = len(rounds)
         for group in area_groups(state.labels.shape, core, overlap):
             in_parallel(visit, len(group), 1, group, sweep)
             for index in sorted(visits):
-                labels, names, gains, area_passes = visits.pop(index)
+                labels, names, gains, area_rounds = visits.pop(index)
                 names = np.concatenate([names, count + np.arange(len(gains) - len(names))])
                 count = max(count, names.max() + 1)
                 if count > len(state.sums):
-                    state.sums = lengthened(state.sums, count // 2 + count - len(state.sums))
+                    state.sums = lengthened(state.sums, 3 * count // 2 - len(state.sums))
                 state.sums[names] += gains
                 state.labels[group[index]] = rename(labels, names)
-                passes += area_passes
-        if len(passes) == rounds_before:
+                rounds += area_rounds
+        if len(rounds) == rounds_before:
             break
-    return passes
+    return rounds
 
 
 def cluster_area(state: State, area: Area, max_passes: int) -> Visit:
@@ -94,10 +95,10 @@ def cluster_area(state: State, area: Area, max_passes: int) -> Visit:
     table = np.empty((ENTRIES, len(sums)), np.float32)
     grain.record_all(0, len(sums), sums, state.weights, table)
     blocks = stale_blocks(area)
-    passes: list[int] = []
+    rounds: Rounds = []
     while True:
-        rules = state.weights, state.tolerance, max_passes if len(passes) < PATIENCE else 0
-        passes.append(grain.settle(lab, bins, labels, blocks, sums, table, *rules))
+        rules = state.weights, state.tolerance, max_passes if len(rounds) < PATIENCE else 0
+        rounds.append(grain.settle(lab, bins, labels, blocks, sums, table, *rules))
         farthest = farthest_pixels(lab, labels, corner, sums, state.limit)
         if not len(farthest):
             break
@@ -107,7 +108,7 @@ def cluster_area(state: State, area: Area, max_passes: int) -> Visit:
         unrecorded[X] = OUT_OF_REACH
         table = np.concatenate([table, unrecorded], axis=1)
     sums[: len(names)] -= state.sums[names]
-    return Visit(labels, names, sums, passes)
+    return Visit(labels, names, sums, rounds)
 
 
 def breaks_limit(state: State, area: Area) -> bool:

@@ -1,5 +1,6 @@
 """Widgets that redraw in place."""
 
+import html
 import io
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -14,6 +15,14 @@ Drawing = tuple[Mapping[str, np.ndarray], str]  # titled pictures, and a caption
 ALPHAS = (1e-12, 1e-6, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1)
 
 
+class Line(ui.HTML):
+    """A line of plain text. Unlike a Label it wraps, and takes no `$` for mathematics."""
+
+    def say(self, text: str) -> None:
+        """Replace the text."""
+        self.value = html.escape(text)
+
+
 class Live(ui.VBox):
     """Controls above pictures. `draw` gets the controls' values by name and returns a `Drawing`.
 
@@ -22,7 +31,7 @@ class Live(ui.VBox):
 
     def __init__(self, draw: Callable[..., Drawing], **controls: ui.ValueWidget) -> None:
         self.draw, self.controls = draw, controls
-        self.panels, self.caption = ui.HBox(), ui.Label()
+        self.panels, self.caption = ui.HBox(), Line()
         self.show(*draw(**self.values()))  # a fault at the start stops the notebook
         for name, control in controls.items():
             control.description = control.description or name.replace("_", " ")
@@ -43,7 +52,7 @@ class Live(ui.VBox):
         try:
             self.show(*self.draw(**self.values()))
         except (ValueError, OSError) as error:
-            self.caption.value = f"Not redrawn: {error}"
+            self.caption.say(f"Not redrawn: {error}")
 
     def show(self, pictures: Mapping[str, np.ndarray], caption: str) -> None:
         """Put the pictures and the caption on screen."""
@@ -55,7 +64,7 @@ class Live(ui.VBox):
             ]
         for panel, (text, picture) in zip(self.panels.children, pictures.items(), strict=True):
             panel.children[0].value, panel.children[1].value = text, png_bytes(picture)
-        self.caption.value = caption
+        self.caption.say(caption)
 
 
 def png_bytes(picture: np.ndarray) -> bytes:

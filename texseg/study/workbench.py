@@ -29,6 +29,11 @@ class Picture:
         """Segment a small copy. The published methods count in pixels, so they get a crop."""
         scales = method in ("strokes", "textures")
         part = self.reduced if scales else self.middle
+        if part is not self.image and "n_segments" in options:  # the copy holds fewer
+            options = {
+                **options,
+                "n_segments": min(options["n_segments"], part.shape[0] * part.shape[1] // 4),
+            }
         labels = batch.METHODS[method](part, **options)
         caption = (
             f"{self.name}, {self.image.shape[1]} × {self.image.shape[0]}: {labels.max()} segments"
@@ -87,7 +92,7 @@ class Workbench(widgets.Live):
             ui.Text(output, description="folder"),
             ui.Button(description="Save"),
         )
-        self.status = ui.Label()
+        self.status = widgets.Line()
         self.path.observe(lambda change: self.load(change.new) if change.new else None, "value")
         self.upload.observe(self.take_upload, "value")
         self.button.on_click(self.save)
@@ -114,9 +119,9 @@ class Workbench(widgets.Live):
         try:
             self.picture = Picture(source)
         except (ValueError, OSError) as error:
-            self.caption.value = f"Not loaded: {error}"
+            self.caption.say(f"Not loaded: {error}")
         else:
-            self.status.value = ""
+            self.status.say("")
             self.redraw()
 
     def take_upload(self, _change: object) -> None:
@@ -127,17 +132,17 @@ class Workbench(widgets.Live):
                 file = Path(folder) / Path(upload["name"]).name
                 file.write_bytes(upload["content"])
                 self.load(file)
-                self.caption.value = self.caption.value.replace(str(file), file.name)
 
     def save(self, _button: object = None) -> None:
         """Segment at full size, and save."""
-        self.button.disabled, self.status.value = True, "Saving at full size…"
+        self.button.disabled = True
+        self.status.say("Saving at full size…")
         image = self.picture.image
         try:
             labels: np.ndarray = batch.METHODS[self.values()["method"]](image, **self.options())
             folder = batch.save(image, labels, self.output.value, self.picture.name)
-            self.status.value = f"Saved {labels.max()} segments in {folder.resolve()}"
+            self.status.say(f"Saved {labels.max()} segments in {folder.resolve()}")
         except (ValueError, OSError, MemoryError) as error:
-            self.status.value = f"Not saved: {error}"
+            self.status.say(f"Not saved: {error}")
         finally:
             self.button.disabled = False
