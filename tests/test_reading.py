@@ -65,6 +65,12 @@ def test_planar_and_inverted_tiffs(tmp_path):
     assert np.array_equal(read_image(tmp_path / "a.tif"), 65535 - planes[0])
 
 
+def test_premultiplied_alpha_is_undone(tmp_path):
+    stored = np.full((5, 6, 4), [10, 20, 40, 51], np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", stored, extrasamples=["assocalpha"])
+    assert read_image(tmp_path / "a.tif")[0, 0].tolist() == [50, 100, 200, 51]
+
+
 def test_a_thumbnail_is_no_second_page(tmp_path, photo):
     with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
         tiff.write(photo)

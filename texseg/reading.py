@@ -96,11 +96,13 @@ def read_tiff(stream: BinaryIO) -> tuple[np.ndarray, int]:
         )
         if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
             raise EOFError("its pixels end early")
-        if page.photometric not in (
+        plain = page.photometric in (
             PHOTOMETRIC.MINISWHITE,
             PHOTOMETRIC.MINISBLACK,
             PHOTOMETRIC.RGB,
-        ):
+        )
+        premultiplied = EXTRASAMPLE.ASSOCALPHA in page.extrasamples
+        if not plain or (premultiplied and page.bitspersample == 8):  # Pillow gives the colours
             return read_with_pillow(stream)
         pixels = page.asarray()
         if page.axes[0] == "S":

@@ -1,0 +1,52 @@
+"""The directional K-means as `segment_strokes` runs it, and what it hands on to the merging."""
+
+import math
+
+import numpy as np
+
+from texseg import grain
+from texseg.compiled import in_parallel
+from texseg.labels import rectangles, rename
+from texseg.strokes.pieces import AREA, TRAITS, WEIGHT, X
+
+SURPLUS = 1.5  # centres for each segment wanted
+PASSES = 2
+COMPACTNESS = 9.0  # colour difference that weighs as much as one spacing of centres, in texture
+REACH = 0.3 * COMPACTNESS**2  # spatial term beyond which a centre is not tried
+MERGING_SPACE = 0.5  # weight of position when pieces merge, against its weight in K-means
+
+
+def clustered(
+    planes: np.ndarray, bins: np.ndarray, valid: np.ndarray, count: int, weights: grain.Weights
+) -> tuple[np.ndarray, grain.Weights]:
+    """Run a few passes of directional K-means from a grid; return labels and the weights used."""
+    height, width = valid.shape
+    share = np.count_nonzero(valid) / valid.size
+    centres = math.ceil(SURPLUS * count / share)
+    down = min(max(round(math.sqrt(centres * height / width)), 1), height, centres)
+    across = min(-(-centres // down), width)
+    spacing = max(height / down, width / across)
+    weights = weights._replace(space=(COMPACTNESS / (1 + weights.k1) / spacing) ** 2)
+    labels, centres = rectangles(valid.shape, down, across), down * across
+    if share < 1:
+        labels[~valid] = -1
+        used = np.zeros(centres, bool)
+        used[labels[valid]] = True
+        labels, centres = rename(labels, np.append(np.cumsum(used) - 1, -1)), int(used.sum())
+    tiles = -(-height // grain.TILE) * -(-width // grain.TILE)
+    for _ in range(PASSES):
+        table = grain.characteristics(planes, bins, labels, centres, weights)
+        old, labels = labels, np.empty_like(labels)
+        in_parallel(grain.reassign, tiles, 4 + tiles // 256, planes, table, REACH, old, labels)
+    return labels, weights
+
+
+def merging_traits(table: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """Turn the characteristic table into traits that average: F² becomes an ellipse."""
+    traits = np.empty((len(areas), TRAITS), np.float32)
+    traits[:, X:AREA], traits[:, AREA] = table[: grain.COS].T, areas
+    cos, sin, along, gain = table[grain.COS :]
+    least, most = MERGING_SPACE * along**2, MERGING_SPACE * (along + gain) ** 2
+    swing = (most - least) / 2
+    traits.T[WEIGHT:] = least + swing, swing * (cos * cos - sin * sin), swing * 2 * cos * sin
+    return traits
