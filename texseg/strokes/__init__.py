@@ -7,13 +7,12 @@ from numpy.typing import ArrayLike
 
 from texseg import grain
 from texseg.checks import check_count
-from texseg.compiled import in_parallel
-from texseg.labels import rectangles, rename
+from texseg.labels import rename
 from texseg.pixels import Levels, stretched_levels
 from texseg.strokes import pyramid
 from texseg.strokes.borders import refined
 from texseg.strokes.clustering import clustered, merging_traits
-from texseg.strokes.pieces import AREA, TRAITS, WEIGHT, X, find_pieces, merge, name_runs
+from texseg.strokes.pieces import AREA, find_pieces, merge, name_runs
 
 LEAST_CELLS = 12  # the image is halved while a segment keeps this many pixels
 
