@@ -1,73 +1,68 @@
-"""Move the borders of regions: on coarse windows, on fine ones, and at last on pixels."""
+"""Move the borders of regions on a grid of windows."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from texseg.compiled import in_parallel, kernel
-from texseg.pixels import PART
-from texseg.textures.bands import Windows
-from texseg.textures.filters import blur_rows, gaussian
-from texseg.textures.gaussians import (
-    interior_weights,
-    mahalanobis,
-    mean_and_scatter,
-    moments,
-    whitener,
-)
-from texseg.textures.pyramid import Pyramid, enlarge
+from texseg.compiled import inline, kernel
+from texseg.textures.filters import RADIUS, gaussian
+from texseg.textures.gaussians import interior_weights, mahalanobis, mean_and_scatter, moments
 
 SHRINKAGE = 30  # a region's covariance leans on the pooled one as if on this many windows
-TAIL = 10  # degrees of freedom of the Student distribution of a region's windows
-COARSE = dict(trust=0.25, cap=3.75, pull=6, sigma=1.3, steps=5, s0=0.8)
-FINE = dict(trust=0.25, cap=2.0, pull=3, sigma=3.0, steps=6, s0=1.0)
-PIX = dict(trust=0.5, cap=3.0, pull=6.0, sweeps=2)
+TAIL = 6  # degrees of freedom of the Student distribution of a region's windows
+
+
+class Field(NamedTuple):
+    """How a window's own fit is weighed against its neighbours' labels."""
+
+    reach: int  # windows by which a region can outgrow its bounding box
+    step: int  # between the windows that a region's model is fitted to
+    trust: float  # factor on log-likelihoods, which are too sure as windows are correlated
+    cap: float  # the most that one window's fit can say against a label
+    pull: float  # what unanimous neighbours say for it
+    sigma: float  # how far neighbours count, in windows
+    sweeps: int
+
+
+COARSE = Field(reach=3, step=1, trust=0.25, cap=3.75, pull=6.0, sigma=1.5, sweeps=5)
+FINE = Field(reach=8, step=3, trust=0.4, cap=2.5, pull=3.0, sigma=3.0, sweeps=6)
 
 
 def relabel(
-    features: np.ndarray, labels: np.ndarray, valid: np.ndarray, reach: int = 3, s: dict = COARSE
+    features: np.ndarray, labels: np.ndarray, valid: np.ndarray, field: Field = COARSE
 ) -> np.ndarray:
     """Give each window to the nearby region that explains it best and that its neighbours favour.
 
-    This is mean-field inference in a Potts model. A region competes only inside its bounding
-    box widened by `reach`, so the work hardly grows with the number of regions.
+    This is mean-field inference in a Potts model. A region competes only around its bounding
+    box, so the work hardly grows with the number of regions.
     """
     count, size = labels.max() + 1, len(features)
-    step = 1 if reach <= 3 else 3
-    sample = np.s_[..., ::step, ::step]
-    weights = interior_weights(labels[sample], valid[sample])
-    weight, means, scatter = mean_and_scatter(
-        moments(features[sample], labels[sample], weights, count)
-    )
+    step = field.step if valid.sum() > 1024 * field.step else 1
+    sample = labels[::step, ::step]
+    weights = interior_weights(sample, valid[::step, ::step])
+    weight, means, scatter = mean_and_scatter(moments(features, sample, weights, count, step))
     pooled = scatter.sum(axis=0) / weight.sum() + 1e-3 * np.eye(size)
-    matrices = whitener((scatter + SHRINKAGE * pooled) / (weight + SHRINKAGE)[:, None, None])
-    volumes = np.log(matrices.diagonal(axis1=1, axis2=2)).sum(axis=1).astype(np.float32)
-    means, matrices = means.astype(np.float32), matrices.astype(np.float32)
+    roots = np.linalg.cholesky((scatter + SHRINKAGE * pooled) / (weight + SHRINKAGE)[:, None, None])
+    volumes = np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1).astype(np.float32)
 
-    boxes = [np.s_[a:b, c:d] for a, b, c, d in bounding_boxes(labels, count, reach).tolist()]
-    fits, best = [], np.full(labels.shape, -np.inf, np.float32)
-    for label, box in enumerate(boxes):
-        fit = np.empty(labels[box].shape, np.float32)
-        mahalanobis(features, box[0].start, box[1].start, means[label], matrices[label], fit)
-        fits.append(s["trust"] * (volumes[label] - (TAIL + size) / 2 * np.log(fit + TAIL)))
-        np.maximum(best[box], fits[-1], out=best[box])
-    beliefs, taps = [], gaussian(s["s0"])
-    for label, (box, fit) in enumerate(zip(boxes, fits, strict=True)):
-        blur_rows(0, len(fit), np.maximum(fit - best[box], -s["cap"]) * valid[box], taps, fit)
-        np.exp(fit, out=fit)
-        beliefs.append((labels[box] == label).astype(np.float32))
+    boxes = bounding_boxes(labels, count, field.reach)
+    fits = np.log(mahalanobis(features, boxes, means, roots) + TAIL)
+    fits *= -field.trust * (TAIL + size) / 2
+    fits -= np.repeat(field.trust * volumes, boxes[:, 2] * boxes[:, 3])
+    taps = gaussian(field.sigma) * np.float32(field.pull) ** 0.5
+    lines, moved = box_lines(boxes, labels.shape[1]), labels.flatten()
+    scratch = np.zeros((2, (len(labels) + 2 * RADIUS + 1) * (labels.shape[1] + RADIUS)), np.float32)
+    cap = np.float32(field.cap)
+    mean_field(fits, boxes, lines, moved, valid.ravel(), taps, cap, field.sweeps, scratch)
+    return moved.reshape(labels.shape)
 
-    total, taps = np.ones(labels.shape, np.float32), gaussian(s["sigma"])
-    gain = np.float32(np.exp(s["pull"] / 16) - 1)
-    for _ in range(s["steps"]):
-        previous, total = total, np.zeros_like(total)
-        for box, fit, belief in zip(boxes, fits, beliefs, strict=True):
-            blur_rows(0, len(fit), belief / previous[box], taps, belief)
-            weigh_votes(belief, fit, gain, total, box[0].start, box[1].start)
-    winners = np.empty_like(labels)
-    best[:] = -1
-    for label, (box, belief) in enumerate(zip(boxes, beliefs, strict=True)):
-        np.copyto(winners[box], label, where=belief > best[box])
-        np.maximum(best[box], belief, out=best[box])
-    return winners
+
+def box_lines(boxes: np.ndarray, width: int) -> np.ndarray:
+    """List each row of each box: label, start in the grid, start among the fits, and length."""
+    label = np.repeat(np.arange(len(boxes)), boxes[:, 2])
+    top, left, _, length = boxes[label].T
+    y = top + np.arange(len(label)) - np.searchsorted(label, label)
+    return np.stack([label, y * width + left, np.cumsum(length) - length, length], axis=1)
 
 
 def keep_every_label(new: np.ndarray, old: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -81,126 +76,109 @@ def keep_every_label(new: np.ndarray, old: np.ndarray, valid: np.ndarray) -> np.
     return new
 
 
-def fine_borders(labels: np.ndarray, coarse: Windows, fine: Windows) -> np.ndarray:
-    """Carry the labels of coarse windows over to the fine ones, and move their borders there."""
-    side = 2 ** (coarse.level - fine.level)
-    start = enlarge(labels, side, fine.valid.shape)
-    moved = relabel(fine.features, start, fine.valid, max(2 * side, 4), FINE)
-    return keep_every_label(moved, start, fine.valid)
-
-
-def pixel_borders(labels: np.ndarray, level: int, pyramid: Pyramid) -> np.ndarray:
-    """Double the labels of `level` down to pixels; borders follow colour where it tells them."""
-    labels = labels.astype(np.uint8)
-    count = int(labels.max()) + 1
-    for finer in reversed(range(level)):
-        colours = pyramid.colours[finer]
-        height, width = colours.shape[1:]
-        y, x = (np.arange(0, n, n // 96 | 1)[:, None] for n in (height, width))
-        owners = labels[y // 2, x.T // 2]
-        valid = pyramid.coverage[finer][y, x.T] > 0 if pyramid.coverage else owners >= 0
-        sums = moments(
-            colours[:, y, x.T],
-            owners.astype(int),
-            interior_weights(owners.astype(int), valid) ** 3,
-            count,
-        )
-        weight, means, scatter = mean_and_scatter(sums)
-        variances = (scatter.diagonal(axis1=1, axis2=2) + 1e-3) / (weight[:, None] + 1e-3) + 1e-4
-        labels = enlarge(labels, 2, colours.shape)
-        for _ in range(PIX["sweeps"]):
-            old, labels = labels, labels.copy()
-            in_parallel(
-                vote,
-                height,
-                PART // width,
-                old,
-                colours,
-                means,
-                variances,
-                labels,
-                PIX["trust"],
-                PIX["cap"],
-                PIX["pull"],
-            )
-    return labels
-
-
 @kernel
 def bounding_boxes(labels: np.ndarray, count: int, margin: int) -> np.ndarray:
-    """Return each label's top, bottom, left and right, with a margin that may pass the far edges."""
+    """Return each label's top, left, height and width, with a margin."""
+    height, width = labels.shape
     boxes = np.zeros((count, 4), np.intp)
-    for label in range(count):
-        boxes[label, 0], boxes[label, 2] = labels.shape
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
+    for k in range(count):
+        boxes[k, 0], boxes[k, 1] = height, width
+    for y in range(height):
+        for x in range(width):
             k = labels[y, x]
-            if 0 < x < labels.shape[1] - 1 and labels[y, x - 1] == k == labels[y, x + 1]:
+            if 0 < x < width - 1 and labels[y, x - 1] == k == labels[y, x + 1]:
                 continue
-            boxes[k, 0], boxes[k, 1] = min(boxes[k, 0], max(y - margin, 0)), y + margin + 1
-            boxes[k, 2] = min(boxes[k, 2], max(x - margin, 0))
-            boxes[k, 3] = max(boxes[k, 3], x + margin + 1)
+            boxes[k, 0], boxes[k, 1] = min(boxes[k, 0], y), min(boxes[k, 1], x)
+            boxes[k, 2], boxes[k, 3] = y + 1, max(boxes[k, 3], x + 1)
+    for k in range(count):
+        for axis, side in enumerate((height, width)):
+            boxes[k, axis] = max(boxes[k, axis] - margin, 0)
+            boxes[k, axis + 2] = min(boxes[k, axis + 2] + margin, side) - boxes[k, axis]
     return boxes
 
 
 @kernel
-def weigh_votes(
-    votes: np.ndarray, fit: np.ndarray, gain: float, total: np.ndarray, top: int, left: int
+def mean_field(
+    fits: np.ndarray,
+    boxes: np.ndarray,
+    lines: np.ndarray,
+    labels: np.ndarray,
+    valid: np.ndarray,
+    taps: np.ndarray,
+    cap: float,
+    sweeps: int,
+    scratch: np.ndarray,
 ) -> None:
-    """Turn the neighbours' votes into fit · (1 + gain · votes)¹⁶, and add that to `total`."""
-    for y in range(len(votes)):
-        sums = total[top + y, left:]
-        for x in range(votes.shape[1]):
-            prior = np.float32(1) + gain * votes[y, x]
-            for _ in range(4):
-                prior *= prior
-            votes[y, x] = prior * fit[y, x]
-            sums[x] += votes[y, x]
+    """Repeat belief ∝ exp(fit + blurred belief) from the flat `labels`, then overwrite them.
+
+    Fits and beliefs lie box after box, and `lines` tells where.
+    """
+    beliefs, grid = np.empty_like(fits), np.full(len(labels), -np.inf, np.float32)
+    for n in range(len(lines)):
+        best, fit = grid[lines[n, 1] :], fits[lines[n, 2] :]
+        for x in range(lines[n, 3]):
+            best[x] = max(best[x], fit[x])
+    for n in range(len(lines)):
+        best, owner, counts = grid[lines[n, 1] :], labels[lines[n, 1] :], valid[lines[n, 1] :]
+        fit, belief, k = fits[lines[n, 2] :], beliefs[lines[n, 2] :], lines[n, 0]
+        for x in range(lines[n, 3]):
+            fit[x] = max(fit[x] - best[x], -cap) if counts[x] else 0
+            belief[x] = owner[x] == k
+    for _ in range(sweeps):
+        blur_boxes(beliefs, boxes, taps, scratch)
+        for i in range(len(fits)):
+            odds = np.float32(1) + (fits[i] + beliefs[i]) * np.float32(1 / 64)
+            for _ in range(6):  # (1 + v / 64)⁶⁴ is near enough to exp(v), and vectorises
+                odds *= odds
+            beliefs[i] = odds
+        for i in range(len(grid)):
+            grid[i] = 0
+        for n in range(len(lines)):
+            total, belief = grid[lines[n, 1] :], beliefs[lines[n, 2] :]
+            for x in range(lines[n, 3]):
+                total[x] += belief[x]
+        for n in range(len(lines)):
+            total, belief = grid[lines[n, 1] :], beliefs[lines[n, 2] :]
+            for x in range(lines[n, 3]):
+                belief[x] /= total[x]
+    for i in range(len(grid)):
+        grid[i] = 0
+    for n in range(len(lines)):
+        best, winner, belief = grid[lines[n, 1] :], labels[lines[n, 1] :], beliefs[lines[n, 2] :]
+        for x in range(lines[n, 3]):
+            if belief[x] > best[x]:
+                best[x], winner[x] = belief[x], lines[n, 0]
+
+
+@inline
+def blur_boxes(
+    values: np.ndarray, boxes: np.ndarray, taps: np.ndarray, scratch: np.ndarray
+) -> None:
+    """Blur each box in place, with zeros around it. A box is laid out as one long line."""
+    start = 0
+    for k in range(len(boxes)):
+        height, width = boxes[k, 2], boxes[k, 3]
+        pitch, padded = width + RADIUS, scratch[0]
+        for i in range((height + 2 * RADIUS + 1) * pitch):
+            padded[i] = 0
+        for y in range(height):
+            source, target = values[start + y * width :], padded[(y + RADIUS) * pitch + RADIUS :]
+            for x in range(width):
+                target[x] = source[x]
+        convolve(padded, pitch, taps, scratch[1, : height * pitch + RADIUS])
+        convolve(scratch[1], 1, taps, padded[: height * pitch - RADIUS])
+        for y in range(height):
+            source, target = padded[y * pitch :], values[start + y * width :]
+            for x in range(width):
+                target[x] = source[x]
+        start += height * width
 
 
 @kernel
-def vote(
-    top: int,
-    bottom: int,
-    old: np.ndarray,
-    colours: np.ndarray,
-    means: np.ndarray,
-    variances: np.ndarray,
-    new: np.ndarray,
-    trust: float,
-    cap: float,
-    pull: float,
-) -> None:
-    """Give each pixel on a border the label that its 5 × 5 neighbours and its colour favour."""
-    height, width = old.shape
-    votes, rivals = np.zeros(len(means)), np.empty(25, np.intp)
-    for y in range(top, bottom):
-        above, below = old[max(y - 1, 0)], old[min(y + 1, height - 1)]
-        for x in range(width):
-            own = old[y, x]
-            if (
-                above[x]
-                == below[x]
-                == own
-                == old[y, max(x - 1, 0)]
-                == old[y, min(x + 1, width - 1)]
-            ):
-                continue
-            count = 0
-            for i in range(y - 2, y + 3):
-                for j in range(x - 2, x + 3):
-                    label = old[min(max(i, 0), height - 1), min(max(j, 0), width - 1)]
-                    rivals[count] = label
-                    count += votes[label] == 0
-                    votes[label] += pull / 25
-            best = -np.inf
-            for label in rivals[:count]:
-                misfit = 0.0
-                for c in range(len(colours)):
-                    variance = (variances[label, c] + variances[own, c]) / 2
-                    gap = (colours[c, y, x] - means[label, c]) ** 2
-                    misfit += (gap - (colours[c, y, x] - means[own, c]) ** 2) / variance
-                score = votes[label] - min(max(trust * misfit / 2, -cap), cap)
-                if score > best:
-                    best, new[y, x] = score, label
-                votes[label] = 0
+def convolve(line: np.ndarray, pitch: int, taps: np.ndarray, out: np.ndarray) -> None:
+    a, b, c, d, e = line, line[pitch:], line[2 * pitch :], line[3 * pitch :], line[4 * pitch :]
+    f, g, h, i = line[5 * pitch :], line[6 * pitch :], line[7 * pitch :], line[8 * pitch :]
+    t0, t1, t2, t3, t4 = taps[4], taps[5], taps[6], taps[7], taps[8]
+    for x in range(len(out)):
+        near = t0 * e[x] + t1 * (d[x] + f[x]) + t2 * (c[x] + g[x])
+        out[x] = near + (t3 * (b[x] + h[x]) + t4 * (a[x] + i[x]))

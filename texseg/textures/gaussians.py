@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from texseg.compiled import kernel
+from texseg.compiled import inline, kernel
 
 BORDER_WEIGHT = 0.1
 
@@ -12,82 +12,114 @@ def interior_weights(labels: np.ndarray, valid: np.ndarray) -> np.ndarray:
     marked = np.where(valid, labels, -1)
     rows = (marked[:, 1:-1] == marked[:, :-2]) & (marked[:, 1:-1] == marked[:, 2:])
     column = (marked[1:-1, 1:-1] == marked[:-2, 1:-1]) & (marked[1:-1, 1:-1] == marked[2:, 1:-1])
-    weights = np.full(labels.shape, BORDER_WEIGHT, np.float32)
+    weights = np.full(labels.shape, BORDER_WEIGHT)
     weights[1:-1, 1:-1][rows[:-2] & rows[1:-1] & rows[2:] & column] = 1
-    weights[~valid] = 1e-4
-    return weights
+    return weights * valid
 
 
 def moments(
-    features: np.ndarray, labels: np.ndarray, weights: np.ndarray, count: int
+    features: np.ndarray, labels: np.ndarray, weights: np.ndarray, count: int, step: int = 1
 ) -> np.ndarray:
-    """Return each label's weighted sum of v vᵀ, where v is a window's features followed by 1."""
-    samples = np.ones((labels.size, len(features) + 1))
-    samples[:, :-1] = features.reshape(len(features), -1).T
-    sums = np.zeros((count, len(features) + 1, len(features) + 1))
-    add_products(samples, labels.ravel().astype(np.intp), weights.ravel().astype(np.float64), sums)
+    """Return each label's weighted sum of v vᵀ, where v is a window's features followed by 1.
+
+    `labels` and `weights` are those of every `step`th row and column of the features.
+    """
+    size = len(features) + 1
+    sums = np.zeros((count, size, size))
+    sums[:, -1, -1] = 1e-9  # a label without windows is centred on 0
+    add_products(features, labels.astype(np.intp, "C"), weights, step, sums)
     return sums
 
 
 def mean_and_scatter(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the weights, the means and the sums of squares about the means, from `moments`."""
     weight = sums[:, -1, -1]
-    means = sums[:, -1, :-1] / np.maximum(weight, 1e-9)[:, None]
+    means = sums[:, -1, :-1] / weight[:, None]
     return weight, means, sums[:, :-1, :-1] - means[:, :, None] * sums[:, None, -1, :-1]
-
-
-def whitener(covariance: np.ndarray) -> np.ndarray:
-    """Return the lower triangular matrices that turn these covariances into the identity."""
-    return np.linalg.inv(np.linalg.cholesky(covariance))
 
 
 def project(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:
     """Multiply each place's vector by a matrix. Unlike BLAS, einsum rounds alike on any threads."""
-    return np.einsum("ij,j...->i...", matrix.astype(np.float32), planes)
+    vectors = planes.reshape(len(planes), -1)
+    products = np.einsum("ij,jn->in", matrix.astype(np.float32, "C"), vectors)
+    return products.reshape(-1, *planes.shape[1:])
+
+
+def mahalanobis(
+    features: np.ndarray, boxes: np.ndarray, means: np.ndarray, roots: np.ndarray
+) -> np.ndarray:
+    """Return the squared distances of the windows in box k from Gaussian k, box after box.
+
+    A box is (top, left, height, width), and `roots` are the covariances' Cholesky factors.
+    """
+    distances = np.zeros((boxes[:, 2] * boxes[:, 3]).sum(), np.float32)
+    add_distances(features, boxes, means.astype(np.float32), roots.astype(np.float32), distances)
+    return distances
 
 
 @kernel
 def add_products(
-    samples: np.ndarray, labels: np.ndarray, weights: np.ndarray, sums: np.ndarray
+    features: np.ndarray, labels: np.ndarray, weights: np.ndarray, step: int, sums: np.ndarray
 ) -> None:
-    size = samples.shape[1]
-    for n in range(len(samples)):
-        label = labels[n]
-        for i in range(size):
-            value = weights[n] * samples[n, i]
-            for j in range(size):
-                sums[label, i, j] += value * samples[n, j]
+    count, size = sums.shape[:2]
+    queues, queued = np.zeros((count, 4, size)), np.zeros(count, np.intp)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            k, root = labels[y, x], np.sqrt(weights[y, x])
+            place = queued[k] % 4
+            for i in range(size - 1):
+                queues[k, place, i] = root * features[i, y * step, x * step]
+            queues[k, place, size - 1] = root
+            queued[k] += 1
+            if place == 3:
+                add_four(queues[k], sums[k])
+    for k in range(count):
+        for place in range(queued[k] % 4, 4):
+            for i in range(size):
+                queues[k, place, i] = 0
+        add_four(queues[k], sums[k])
+
+
+@inline
+def add_four(vectors: np.ndarray, sums: np.ndarray) -> None:
+    """Add four outer products at once, which passes over the sums a quarter as often."""
+    for i in range(len(sums)):
+        a, b, c, d = vectors[0, i], vectors[1, i], vectors[2, i], vectors[3, i]
+        for j in range(len(sums)):
+            sums[i, j] += (a * vectors[0, j] + b * vectors[1, j]) + (
+                c * vectors[2, j] + d * vectors[3, j]
+            )
 
 
 @kernel
-def mahalanobis(
-    features: np.ndarray, top: int, left: int, mean: np.ndarray, matrix: np.ndarray, out: np.ndarray
+def add_distances(
+    features: np.ndarray, boxes: np.ndarray, means: np.ndarray, roots: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill `out` with |matrix (v - mean)|² of the windows in the box that starts at (top, left)."""
-    size, (height, width) = len(mean), out.shape
-    rows = max(256 // width, 1)  # taken together, to keep the inner loops long
-    centred = np.zeros((size + 3, rows * width), np.float32)
-    axis = np.empty(rows * width, np.float32)
+    """Solve root · z = v - mean by forward substitution for many windows at once, and add z²."""
+    size, done = len(features), 0
+    z = np.zeros((size + 3, max(features.shape[2], 256) + 16), np.float32)
     row = np.zeros(size + 3, np.float32)
-    for first in range(0, height, rows):
-        last = min(first + rows, height)
-        total = out.reshape(-1)[first * width : last * width]
-        for i in range(size):
-            for y in range(first, last):
-                source, target = features[i, top + y, left:], centred[i, (y - first) * width :]
-                for x in range(width):
-                    target[x] = source[x] - mean[i]
-        for n in range(len(total)):
-            total[n] = 0
-        for i in range(size):
-            for j in range(size):
-                row[j] = matrix[i, j] if j <= i else 0
-            for n in range(len(total)):
-                axis[n] = 0
-            for j in range(0, i + 1, 4):
-                a, b, c, d = row[j], row[j + 1], row[j + 2], row[j + 3]
-                p, q, r, s = centred[j], centred[j + 1], centred[j + 2], centred[j + 3]
+    for k in range(len(boxes)):
+        top, left, height, width = boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3]
+        rows = max(256 // width, 1)
+        for first in range(0, height, rows):
+            last = min(first + rows, height)
+            total = out[done : done + (last - first) * width]
+            done += len(total)
+            for i in range(size):
+                axis, mean, scale = z[i], means[k, i], np.float32(1) / roots[k, i, i]
+                for y in range(first, last):
+                    source, target = features[i, top + y, left:], axis[(y - first) * width :]
+                    for x in range(width):
+                        target[x] = source[x] - mean
+                for j in range(i + 3):
+                    row[j] = roots[k, i, j] if j < i else 0
+                for j in range(0, i, 4):
+                    a, b, c, d = row[j], row[j + 1], row[j + 2], row[j + 3]
+                    p, q = z[j], z[min(j + 1, i - 1)]
+                    r, s = z[min(j + 2, i - 1)], z[min(j + 3, i - 1)]
+                    for n in range((len(total) + 15) // 16 * 16):
+                        axis[n] -= (a * p[n] + b * q[n]) + (c * r[n] + d * s[n])
                 for n in range(len(total)):
-                    axis[n] += (a * p[n] + b * q[n]) + (c * r[n] + d * s[n])
-            for n in range(len(total)):
-                total[n] += axis[n] * axis[n]
+                    axis[n] *= scale
+                    total[n] += axis[n] * axis[n]

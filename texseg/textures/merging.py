@@ -1,137 +1,146 @@
-"""Merge patches into textures, and find how many there are."""
+"""Merge patches into textures, and find how many there are.
+
+The paper's test takes pixels as independent, and so finds every difference significant. Here
+the spread within a region is measured, on means over 5 × 5 windows, and two regions stay apart
+only if their distance in units of that spread pays for the border between them.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from texseg.compiled import kernel
+from texseg.compiled import inline, kernel
 from texseg.textures.bands import Windows
 from texseg.textures.borders import keep_every_label, relabel
 from texseg.textures.gaussians import interior_weights, mean_and_scatter, moments
 from texseg.textures.patches import renumber
 
-M = dict(
-    s3=60.0,
-    le=1.0,
-    cd=0.2,
-    ca=0.4,
-    a0=0.02,
-    tt=1.0,
-    far=24,
-    rate=0.65,
-    th=2.6,
-    pri=0.35,
-    aN=0.5,
-    ak=0.0,
-    k=1.0,
-    cn=0.0,
-    r=2,
-)
+THRESHOLD = 2.0  # regions with more evidence than this are different textures
+KEPT_PER_ROUND = 0.55  # borders move whenever the regions are down to this share
+SHRINKAGE = 150  # a region's covariance leans on the pooled one as if on this many windows
+DRIFT = 6.0  # how far a trend within two regions excuses the gap between them
 
 
-class Merge(NamedTuple):
-    """A partition, and the evidence against its next merge."""
+class Regions(NamedTuple):
+    """Sums over each region, which a merge only adds up."""
 
-    labels: np.ndarray  # of the windows at the start of the round
-    names: np.ndarray  # what these labels have become
-    count: int
-    evidence: float
+    moments: np.ndarray  # (K, D + 3, D + 3) of the features, y, x and 1
+    areas: np.ndarray  # (K,) in windows
+    leanings: np.ndarray  # (K, B) of each band less the mean of its ring
+    borders: np.ndarray  # (K, K) window sides shared
 
 
-def merge_path(
-    features: np.ndarray, axes: np.ndarray, windows: Windows, labels: np.ndarray, fewest: int = 1
-) -> list[Merge]:
-    """Merge the two most alike regions until `fewest` are left, moving borders every few merges."""
-    tolerated = (axes * windows.tolerance**2) @ axes.T + 1e-3 * np.eye(len(axes))
-    path: list[Merge] = []
+def merge_patches(
+    features: np.ndarray,
+    axes: np.ndarray,
+    windows: Windows,
+    labels: np.ndarray,
+    n_textures: int | None = None,
+) -> tuple[np.ndarray, dict[int, float]]:
+    """Merge the most alike regions until all differ, or until `n_textures` are left.
+
+    Return the windows' labels, and for each number of regions the evidence against a merge.
+    """
+    valid, trace = windows.valid, dict[int, float]()
+    tolerated = (axes * windows.tolerance**2) @ axes.T + 1e-4 * np.eye(len(axes))
+    vectors = np.dstack([*features, *np.indices(labels.shape, np.float32)])
+    step = 2 if valid.sum() > 1024 else 1  # neighbouring means are nearly the same
+    rings = [windows.features[ring, ::step, ::step] for ring in windows.rings[:4]]
+    leanings = np.concatenate([ring - ring.mean(axis=0) for ring in rings])
+    fewest, limit = (n_textures, math.inf) if n_textures else (1, THRESHOLD)
     while True:
-        moved = relabel(features, labels, windows.valid)
-        if np.count_nonzero(np.bincount(moved[windows.valid])) < fewest:
-            moved = keep_every_label(moved, labels, windows.valid)
-        labels = renumber(moved)
-        count = labels.max() + 1
+        moved = relabel(features, labels, valid)
+        if np.count_nonzero(np.bincount(moved[valid])) < fewest:
+            moved = keep_every_label(moved, labels, valid)
+        labels = renumber(moved, valid)
+        count = int(labels.max()) + 1
         if count <= fewest:
-            return [*path, Merge(labels, np.arange(count), count, math.inf)]
-        stop = max(int(count * M["rate"]), fewest)
-        steps = merge_round(features, tolerated, windows, labels, stop)
-        path += steps[:-1]
-        labels = renumber(steps[-1].names)[labels]
+            return labels, trace
+        regions = region_sums(vectors, leanings, labels, valid, step)
+        stop = max(int(count * KEPT_PER_ROUND), fewest)
+        names = merge_round(regions, tolerated, stop, limit, trace)
+        if len(set(names)) == count:
+            return labels, trace
+        labels = renumber(names[labels], valid)
+
+
+def region_sums(
+    vectors: np.ndarray, leanings: np.ndarray, labels: np.ndarray, valid: np.ndarray, step: int
+) -> Regions:
+    """Sum up each region, from every `step`th row and column."""
+    count, bands = labels.max() + 1, len(leanings)
+    weights = interior_weights(labels, valid)
+    wide = means_within_regions(vectors, labels, weights, step)
+    sample, weights = labels[::step, ::step], weights[::step, ::step] * step**2
+    bins = sample * bands + np.arange(bands)[:, None, None]
+    down = (labels[1:] * count + labels[:-1])[valid[1:] & valid[:-1]]
+    across = (labels[:, 1:] * count + labels[:, :-1])[valid[:, 1:] & valid[:, :-1]]
+    sides = np.bincount(np.concatenate([down, across]), minlength=count**2).reshape(count, count)
+    return Regions(
+        moments(wide, sample, weights, count),
+        np.bincount(labels[valid]),
+        np.bincount(bins.ravel(), (leanings * weights).ravel(), count * bands).reshape(count, -1),
+        sides + sides.T,
+    )
 
 
 def merge_round(
-    features: np.ndarray, tolerated: np.ndarray, windows: Windows, labels: np.ndarray, stop: int
-) -> list[Merge]:
-    """Merge down to `stop` regions. A merge only adds up the regions' sums."""
-    count = labels.max() + 1
-    weights = interior_weights(labels, windows.valid)
-    vectors = np.concatenate([features, np.indices(labels.shape, np.float32)])
-    wide = means_within_regions(
-        np.ascontiguousarray(vectors.transpose(1, 2, 0)), labels, weights, M["r"]
-    )
-    sums = moments(wide.transpose(2, 0, 1), labels, weights, count)
-    weight, _, scatter = mean_and_scatter(sums)
-    pooled = scatter.sum(axis=0) / weight.sum()
-    terms = [windows.valid + 1e-4, *(windows.direction * weights)]
-    totals = np.stack([np.bincount(labels.ravel(), term.ravel()) for term in terms], axis=1)
-    borders = border_lengths(labels, windows.valid, count)
-    p = np.array([M[k] for k in "s3 le cd ca a0 tt k cn".split()], float)
-    offset = M["aN"] * math.log(max(windows.valid.sum(), 1024) / 4096)
+    regions: Regions, tolerated: np.ndarray, stop: int, limit: float, trace: dict[int, float]
+) -> np.ndarray:
+    """Merge until `stop` regions are left or the evidence passes `limit`; return their new names.
 
-    names, costs, steps = np.arange(count), np.full((count, count), np.inf), []
-    stale = np.tri(count, k=-1, dtype=bool)
-    for left in range(count, stop, -1):
-        if count > M["far"] and (borders > 0).sum() > 2 * left:
-            stale &= borders > 0
-        weigh_pairs(stale, sums, totals, borders, pooled, tolerated, p, costs)
+    Regions that do not touch are compared only once no neighbours are plainly alike.
+    """
+    count = left = len(regions.areas)
+    weight, _, scatter = mean_and_scatter(regions.moments)
+    pooled = scatter.sum(axis=0) / weight.sum()
+    grid_scale = math.sqrt(4096 / max(regions.areas.sum(), 2048))
+    names, costs = np.arange(count), np.full((count, count), np.inf)
+    stale, all_pairs = np.tril(regions.borders > 0, -1), False
+    while left > stop:
+        weigh_pairs(stale, *regions, pooled, tolerated, costs)
         a, b = divmod(int(costs.argmin()), count)
-        steps.append(Merge(labels, names, left, costs[a, b] - offset))
-        names = np.where(names == b, a, names)
-        for table in (sums, totals, borders, borders.T):
+        # Sizes count against those of the other regions: among many, a small one is no speck.
+        evidence = float(costs[a, b]) * grid_scale * (min(max(left, 4), 16) / 6) ** 0.4
+        if not all_pairs and evidence > THRESHOLD / 2:
+            alive = regions.areas > 0
+            stale, all_pairs = np.tril(np.outer(alive, alive) & (regions.borders == 0), -1), True
+            continue
+        trace[left] = evidence
+        if evidence > limit:
+            break
+        for table in (*regions, regions.borders.T):
             table[a] += table[b]
             table[b] = 0
-        costs[[a, b]] = costs[:, [a, b]] = np.inf
-        borders[a, a] = 0
+        names[names == b] = a
+        costs[a] = costs[b] = costs[:, a] = costs[:, b] = np.inf
         stale[:] = False
-        stale[a, names[names != a]] = True
-    return [*steps, Merge(labels, names, stop, math.inf)]
-
-
-def border_lengths(labels: np.ndarray, valid: np.ndarray, count: int) -> np.ndarray:
-    """Count the window sides that each two regions share."""
-    down = (labels[1:] * count + labels[:-1])[valid[1:] & valid[:-1]]
-    across = (labels[:, 1:] * count + labels[:, :-1])[valid[:, 1:] & valid[:, :-1]]
-    lengths = np.bincount(np.concatenate([down, across]), minlength=count**2).reshape(count, count)
-    np.fill_diagonal(lengths, 0)
-    return lengths + lengths.T
-
-
-def steadiest(path: list[Merge]) -> Merge:
-    """Return the partition at which merging most probably stops, as the threshold is uncertain."""
-    passed = np.maximum.accumulate([step.evidence for step in path])
-    chances = [math.erf((evidence - M["th"]) / (M["pri"] * math.sqrt(2))) for evidence in passed]
-    return path[np.diff(chances, prepend=-1).argmax()]
+        stale[a] = (regions.areas if all_pairs else regions.borders[a]) > 0
+        stale[a, a], left = False, left - 1
+    return names
 
 
 @kernel
 def means_within_regions(
-    vectors: np.ndarray, labels: np.ndarray, weights: np.ndarray, r: int
+    vectors: np.ndarray, labels: np.ndarray, weights: np.ndarray, step: int
 ) -> np.ndarray:
-    """Average (h, w, D) vectors over the 5 × 5 windows around each, as far as its region goes."""
+    """Average (h, w, D) vectors over the 5 × 5 windows around every `step`th, within its region."""
     height, width, size = vectors.shape
-    means = np.zeros_like(vectors)
-    for y in range(height):
-        for x in range(width):
-            total = np.float32(0)
-            for i in range(max(y - r, 0), min(y + r + 1, height)):
-                for j in range(max(x - r, 0), min(x + r + 1, width)):
+    means = np.empty((size, -(-height // step), -(-width // step)), np.float32)
+    sums = np.zeros(size, np.float32)
+    for y in range(0, height, step):
+        for x in range(0, width, step):
+            total = np.float32(1e-9)
+            for i in range(max(y - 2, 0), min(y + 3, height)):
+                for j in range(max(x - 2, 0), min(x + 3, width)):
                     if labels[i, j] == labels[y, x]:
-                        weight = weights[i, j]
+                        weight = np.float32(weights[i, j])
                         total += weight
                         for d in range(size):
-                            means[y, x, d] += weight * vectors[i, j, d]
+                            sums[d] += weight * vectors[i, j, d]
             for d in range(size):
-                means[y, x, d] /= total
+                means[d, y // step, x // step], sums[d] = sums[d] / total, 0
     return means
 
 
@@ -139,54 +148,67 @@ def means_within_regions(
 def weigh_pairs(
     stale: np.ndarray,
     sums: np.ndarray,
-    totals: np.ndarray,
+    areas: np.ndarray,
+    leanings: np.ndarray,
     borders: np.ndarray,
     pooled: np.ndarray,
     tolerated: np.ndarray,
-    p: np.ndarray,
     costs: np.ndarray,
 ) -> None:
-    size = len(tolerated)
-    y, x = size, size + 1
-    gap, drift, within = np.empty(size + 2), np.empty(size), np.empty((size + 2, size + 2))
+    """Write the evidence that the regions of each `stale` pair differ.
+
+    It grows slowly with their distance, and with their size per length of border. It is less
+    where both lean the same way, because a slight turn of such a texture changes its bands much.
+    """
+    gap, within = np.empty(len(pooled)), np.empty_like(pooled)
     for a in range(len(stale)):
         for b in range(len(stale)):
             if not stale[a, b]:
                 continue
-            na, nb = sums[a, -1, -1], sums[b, -1, -1]
-            n = na + nb
-            wa, wb = na / n / (na + p[0]), nb / n / (nb + p[0])
-            for i in range(size + 2):
-                ma, mb = sums[a, -1, i] / na, sums[b, -1, i] / nb
-                gap[i] = ma - mb
-                for j in range(i + 1):
-                    within[i, j] = (
-                        wa * (sums[a, i, j] - ma * sums[a, -1, j])
-                        + wb * (sums[b, i, j] - mb * sums[b, -1, j])
-                        + (wa + wb) * p[0] * pooled[i, j]
-                    )
-            yy, xx, xy = within[y, y] + 1, within[x, x] + 1, within[x, y]
-            cy = (xx * gap[y] - xy * gap[x]) / (xx * yy - xy * xy)
-            cx = (yy * gap[x] - xy * gap[y]) / (xx * yy - xy * xy)
-            for i in range(size):
-                drift[i] = within[y, i] * cy + within[x, i] * cx
-                for j in range(i + 1):
-                    within[i, j] += tolerated[i, j] + p[5] * drift[i] * drift[j]
-            q = squared_distance(within, gap, size) + 1e-9
-            shared = 0.0
-            for i in range(1, totals.shape[1]):
-                shared += totals[a, i] * totals[b, i] / (na * nb * (totals.shape[1] - 1))
-            area = totals[a, 0] * totals[b, 0] / (totals[a, 0] + totals[b, 0])
-            gain = n * np.log1p(q * na * nb / n**2 * p[6]) / (borders[a, b] + p[1] * np.sqrt(area))
-            costs[a, b] = (
-                np.log(gain)
-                + p[2] * np.log(q / 30)
-                - p[3] * np.log1p(max(shared, 0) / p[4])
-                + p[7] * np.log(area / 200)
-            )
+            gap_and_spread(sums[a], sums[b], pooled, tolerated, gap, within)
+            distance = np.log1p(min(squared_distance(within, gap, len(tolerated)), 300) / 10)
+            na, nb, shared = sums[a, -1, -1], sums[b, -1, -1], 0.0
+            for i in range(leanings.shape[1]):
+                shared += leanings[a, i] * leanings[b, i] / (na * nb * leanings.shape[1])
+            border = borders[a, b] + 3 * np.sqrt(areas[a] * areas[b] / (areas[a] + areas[b]))
+            size = na * nb / (na + nb)
+            costs[a, b] = distance * size / border / (1 + max(shared, 0) / 0.03) ** 0.2
 
 
-@kernel
+@inline
+def gap_and_spread(
+    a: np.ndarray,
+    b: np.ndarray,
+    pooled: np.ndarray,
+    tolerated: np.ndarray,
+    gap: np.ndarray,
+    within: np.ndarray,
+) -> None:
+    """From two regions' moments, write the gap of their means and their covariance's lower half.
+
+    The covariance is widened along what a linear trend, as of lighting, predicts for the gap.
+    """
+    size, na, nb = len(tolerated), a[-1, -1], b[-1, -1]
+    wa, wb = na / (na + nb) / (na + SHRINKAGE), nb / (na + nb) / (nb + SHRINKAGE)
+    for i in range(size + 2):
+        mean_a, mean_b = a[-1, i] / na, b[-1, i] / nb
+        gap[i] = mean_a - mean_b
+        for j in range(i + 1):
+            own = wa * (a[i, j] - mean_a * a[-1, j]) + wb * (b[i, j] - mean_b * b[-1, j])
+            within[i, j] = own + (wa + wb) * SHRINKAGE * pooled[i, j]
+    y, x = size, size + 1
+    ridge = 1 + 0.05 * (gap[y] ** 2 + gap[x] ** 2)  # a trend says little about far places
+    yy, xx, xy = within[y, y] + ridge, within[x, x] + ridge, within[x, y]
+    along_y = (xx * gap[y] - xy * gap[x]) / (xx * yy - xy * xy)
+    along_x = (yy * gap[x] - xy * gap[y]) / (xx * yy - xy * xy)
+    drift = within[y]
+    for i in range(size):
+        drift[i] = within[y, i] * along_y + within[x, i] * along_x
+        for j in range(i + 1):
+            within[i, j] += tolerated[i, j] + DRIFT * drift[i] * drift[j]
+
+
+@inline
 def squared_distance(covariance: np.ndarray, gap: np.ndarray, size: int) -> float:
     """Return gapᵀ covariance⁻¹ gap over the first `size` axes, by Cholesky's method in place."""
     total = 0.0

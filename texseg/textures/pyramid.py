@@ -6,9 +6,10 @@ import numpy as np
 
 from texseg.compiled import in_parallel, kernel
 from texseg.pixels import PART, Levels
+from texseg.textures.filters import shrink
 
-MOST_WINDOWS = 8000  # about 64 × 64 windows, to within a factor of two in their number
-FEWEST_WINDOWS = 256
+MOST_WINDOWS = 8000  # so a square image has 45 to 89 windows a side
+FEWEST_WINDOWS = 1024
 EMPTY_OCTAVE = 0.35  # a level with less than this share of the next one's detail is enlargement
 
 
@@ -18,6 +19,12 @@ class Pyramid(NamedTuple):
     colours: list[np.ndarray]  # (1 or 3, H, W) float32: brightness, red-green, yellow-blue
     coverage: list[np.ndarray] | None  # (H, W) float32: share of pixels that count; None for all
     grain: int  # the finest level that holds detail of its own
+
+    def covered(self, level: int) -> np.ndarray:
+        """Tell which squares of a level hold a pixel that counts."""
+        if self.coverage:
+            return self.coverage[level] > 0
+        return np.ones(self.colours[level].shape[1:], bool)
 
 
 def build_pyramid(levels: Levels) -> Pyramid:
@@ -63,6 +70,8 @@ def fill_gaps(colours: list[np.ndarray], coverage: list[np.ndarray]) -> None:
 
 def spread(planes: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Give each place that is not `known` the values of the nearest one that is."""
+    if known.all():
+        return planes
     from scipy.ndimage import distance_transform_edt  # slow to import, and needed for masks only
 
     y, x = distance_transform_edt(~known, return_distances=False, return_indices=True)
@@ -81,19 +90,6 @@ def grain_level(colours: list[np.ndarray]) -> int:
     return max(jumps, default=0)
 
 
-def shrink(planes: np.ndarray, side: int, squared: bool = False) -> np.ndarray:
-    """Return the means of (C, H, W) planes, or of their squares, over squares of `side` pixels."""
-    channels, height, width = planes.shape
-    means = np.empty((channels, -(-height // side), -(-width // side)), np.float32)
-    in_parallel(square_means, means.shape[1], PART // (side * width), planes, side, squared, means)
-    return means
-
-
-def enlarge(planes: np.ndarray, side: int, shape: tuple[int, ...]) -> np.ndarray:
-    """Repeat each value over a square of `side` pixels, up to the height and width in `shape`."""
-    return planes.repeat(side, axis=-1)[..., : shape[-1]].take(np.arange(shape[-2]) // side, -2)
-
-
 @kernel
 def opponent_colours(
     top: int, bottom: int, codes: np.ndarray, tones: np.ndarray, planes: np.ndarray
@@ -108,28 +104,3 @@ def opponent_colours(
             planes[0, y, x] = (red + green + blue) * np.float32(1 / 3)
             planes[1, y, x] = (red - green) * np.float32(0.5)
             planes[2, y, x] = (red + green - blue - blue) * np.float32(0.25)
-
-
-@kernel
-def square_means(
-    top: int, bottom: int, planes: np.ndarray, side: int, squared: bool, means: np.ndarray
-) -> None:
-    channels, height, width = planes.shape
-    sums = np.empty(width, np.float32)
-    for channel in range(channels):
-        for row in range(top, bottom):
-            rows = min(side, height - row * side)
-            for x in range(width):
-                sums[x] = 0
-            for y in range(row * side, row * side + rows):
-                line = planes[channel, y]
-                for x in range(width):
-                    sums[x] += line[x] * line[x] if squared else line[x]
-            out, done = means[channel, row], width // 2 if side == 2 else 0
-            for x in range(done):  # the common case, in a form that vectorises
-                out[x] = (sums[2 * x] + sums[2 * x + 1]) * np.float32(0.5 / rows)
-            for column in range(done, len(out)):
-                part, total = sums[column * side : (column + 1) * side], np.float32(0)
-                for x in range(len(part)):
-                    total += part[x]
-                out[column] = total / np.float32(rows * len(part))
