@@ -62,7 +62,7 @@ def band_variances(pyramid: Pyramid) -> tuple[Windows, Windows]:
         power = octave_means(plane, coverage, bank, 2 ** max(fine - level, 0), bands)
         pooled.append(shrink(bands, 2 ** (coarse - max(level, fine))))
         powers.append(shrink(power, 2 ** (coarse - max(level, fine))))
-        plane, start = shrink(blur(plane, BINOMIAL_3)[None], 2)[0], start + len(bank)
+        plane, start = shrink(blur(plane, BINOMIAL_3), 2), start + len(bank)
     by_power = np.stack(powers, axis=1).reshape(-1, *pooled[0].shape[1:])
     return (
         windows_of(np.concatenate([*pooled, by_power]), pyramid, coarse, len(powers)),
@@ -90,14 +90,14 @@ def windows_of(means: np.ndarray, pyramid: Pyramid, level: int, octaves: int) ->
     The rows are colours, their squares, the rings of bands and, if any follow, each octave's
     |v|, each one's v·|v| and each one's v². The last two become one feature, the skew.
     """
-    channels, valid = len(pyramid.colours[0]), pyramid.covered(level)
+    channels, valid = len(pyramid.colours[0]), pyramid.valid[level]
     colour, squares = means[:channels], means[channels : 2 * channels]
     squares[:] = 0.5 * np.log(np.maximum(squares - colour**2, 0) + (3 * FAINT) ** 2)
     colour *= COLOUR_GAIN
     if pyramid.coverage:
         coverage = pyramid.coverage[level]
         means[2 * channels :] /= np.maximum(coverage, 1e-9)
-        valid = coverage > 0.6 * blur(coverage, BINOMIAL_3)
+        valid = valid & (coverage > 0.6 * blur(coverage, BINOMIAL_3))
     tolerance = np.full(len(means), TOLERANCE)
     tolerance[0] = BRIGHTNESS_TOLERANCE
     ends = np.cumsum([2 * channels, len(FINEST_RING), *[len(RING)] * octaves])

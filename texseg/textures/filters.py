@@ -32,11 +32,12 @@ def blur(plane: np.ndarray, taps: np.ndarray) -> np.ndarray:
 
 
 def shrink(planes: np.ndarray, side: int, squared: bool = False) -> np.ndarray:
-    """Return the means of (C, H, W) planes, or of their squares, over squares of `side` pixels."""
-    channels, height, width = planes.shape
-    means = np.empty((channels, -(-height // side), -(-width // side)), np.float32)
-    in_parallel(shrink_rows, means.shape[1], PART // (side * width), planes, side, squared, means)
-    return means
+    """Return the means of float32 planes, or of their squares, over squares of `side` pixels."""
+    *count, height, width = planes.shape
+    stack = planes.reshape(-1, height, width)
+    means = np.empty((len(stack), -(-height // side), -(-width // side)), np.float32)
+    in_parallel(shrink_rows, means.shape[1], PART // (side * width), stack, side, squared, means)
+    return means.reshape(*count, *means.shape[1:])
 
 
 def enlarge(planes: np.ndarray, side: int, shape: tuple[int, ...]) -> np.ndarray:

@@ -46,7 +46,7 @@ def telling_axes(windows: Windows) -> np.ndarray:
 def first_patches(features: np.ndarray, valid: np.ndarray, count: int = PATCHES) -> np.ndarray:
     """Join neighbouring windows by Ward's rule into `count` patches, labelled from 0."""
     side = 2 if valid.sum() > 1024 else 1
-    weights = shrink(valid[None].astype(np.float32), side).ravel().astype(np.float64)
+    weights = shrink(valid.astype(np.float32), side).ravel().astype(np.float64)
     means = shrink(features, side)
     index = np.arange(weights.size).reshape(means.shape[1:])
     ends = np.r_[

@@ -6,49 +6,49 @@ import numpy as np
 
 from texseg.compiled import in_parallel, kernel
 from texseg.pixels import PART, Levels
-from texseg.textures.filters import shrink
+from texseg.textures.filters import BINOMIAL_3, blur, shrink
 
 MOST_WINDOWS = 8000  # so a square image has 45 to 89 windows a side
 FEWEST_WINDOWS = 1024
 EMPTY_OCTAVE = 0.35  # a level with less than this share of the next one's detail is enlargement
+LOW_PASS = np.array([0, 0, -1, 4, 10, 4, -1, 0, 0], np.float32) / 16
 
 
 class Pyramid(NamedTuple):
     """Level i holds means over squares of 2**i pixels; the last level's squares are the windows."""
 
     colours: list[np.ndarray]  # (1 or 3, H, W) float32: brightness, red-green, yellow-blue
-    coverage: list[np.ndarray] | None  # (H, W) float32: share of pixels that count; None for all
+    valid: list[np.ndarray]  # (H, W) bool: the square holds a pixel that counts
+    coverage: list[np.ndarray] | None  # (H, W) float32: share of usable pixels; None for all
     grain: int  # the finest level that holds detail of its own
-
-    def covered(self, level: int) -> np.ndarray:
-        """Tell which squares of a level hold a pixel that counts."""
-        if self.coverage:
-            return self.coverage[level] > 0
-        return np.ones(self.colours[level].shape[1:], bool)
 
 
 def build_pyramid(levels: Levels) -> Pyramid:
     """Halve the image until a pixel is a window. Excluded pixels take the colour around them."""
     height, width, channels = levels.codes.shape
-    colours = [np.empty((channels, height, width), np.float32)]
+    planes = np.empty((channels, height, width), np.float32)
     tones = levels.tones.astype(np.float32)
-    in_parallel(opponent_colours, height, PART // width, levels.codes, tones, colours[0])
-    coverage = None
-    if levels.valid is not None:
-        colours[0] *= levels.valid
-        coverage = [levels.valid.astype(np.float32)]
-    while needs_halving(colours[-1][0].size, len(colours) - 1):
-        colours.append(shrink(colours[-1], 2))
-        if coverage:
-            coverage.append(shrink(coverage[-1][None], 2)[0])
-    if coverage:
-        fill_gaps(colours, coverage)
-    return Pyramid(colours, coverage, grain_level(colours))
+    in_parallel(opponent_colours, height, PART // width, levels.codes, tones, planes)
+    if levels.valid is None:
+        colours = halvings(planes)
+        valid = [np.ones(level.shape[1:], bool) for level in colours]
+        return Pyramid(colours, valid, None, grain_level(colours))
+    planes *= levels.valid
+    colours, coverage = halvings(planes), halvings(levels.valid.astype(np.float32))
+    valid = [share > 0 for share in coverage]
+    fill_gaps(colours, coverage)
+    mend_pinholes(planes, coverage[0])
+    return Pyramid(colours, valid, halvings(coverage[0]), grain_level(colours))
 
 
-def needs_halving(pixels: int, level: int) -> bool:
-    """Tell whether windows are too many, or under 4 pixels wide though the image has room."""
-    return pixels > MOST_WINDOWS or (level < 2 and pixels >= 4 * FEWEST_WINDOWS)
+def halvings(planes: np.ndarray) -> list[np.ndarray]:
+    """Halve while windows are too many, or under 4 pixels wide though the image has room."""
+    levels = [planes]
+    while True:
+        windows = levels[-1].shape[-2] * levels[-1].shape[-1]
+        if windows <= MOST_WINDOWS and (len(levels) > 2 or windows < 4 * FEWEST_WINDOWS):
+            return levels
+        levels.append(shrink(levels[-1], 2))
 
 
 def fill_gaps(colours: list[np.ndarray], coverage: list[np.ndarray]) -> None:
@@ -66,6 +66,15 @@ def fill_gaps(colours: list[np.ndarray], coverage: list[np.ndarray]) -> None:
         in_parallel(fill, height, PART // width, level)
         if level + 1 == len(colours):
             colours[level] = spread(colours[level], coverage[level] > 0)
+
+
+def mend_pinholes(planes: np.ndarray, coverage: np.ndarray) -> None:
+    """Interpolate excluded pixels amid valid ones and mark them usable; holes look like grain."""
+    holes = (coverage == 0) & (blur(coverage, BINOMIAL_3) > 0.35)
+    if holes.any():
+        for plane in [*planes] * 6:
+            np.copyto(plane, blur(plane, LOW_PASS), where=holes)
+        coverage += holes
 
 
 def spread(planes: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -18,15 +18,15 @@ def fine_borders(labels: np.ndarray, fine: Windows, pyramid: Pyramid) -> np.ndar
     """Return the labels of the coarse windows on the fine ones, with their borders moved."""
     start = enlarge(labels, 2 ** (len(pyramid.colours) - 1 - fine.level), fine.valid.shape)
     moved = relabel(fine.features, start, fine.valid, FINE)
-    return keep_every_label(moved, start, pyramid.covered(fine.level))
+    return keep_every_label(moved, start, pyramid.valid[fine.level])
 
 
 def pixel_borders(labels: np.ndarray, level: int, pyramid: Pyramid) -> np.ndarray:
     """Double the labels of `level` down to pixels. Borders follow colour where it tells them."""
-    sizes = np.bincount(labels[pyramid.covered(level)])  # stays a lower bound as levels double
+    sizes = np.bincount(labels[pyramid.valid[level]])  # stays a lower bound as levels double
     labels = labels.astype(np.uint8)
     for finer in reversed(range(level)):
-        colours, valid = pyramid.colours[finer], pyramid.covered(finer)
+        colours, valid = pyramid.colours[finer], pyramid.valid[finer]
         down, across = labels[1:] != labels[:-1], labels[:, 1:] != labels[:, :-1]
         border = np.zeros(labels.shape, bool)
         border[1:] = down
