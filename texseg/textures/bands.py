@@ -23,8 +23,8 @@ LEAK = 0.2  # each direction gets this share of its ring's mean, so that empty o
 COLOUR_GAIN = 4  # brings colours to about the scale of the logarithms
 
 # How much a feature may differ from place to place in one texture, beyond what is measured.
-TOLERANCE = 0.04
-BRIGHTNESS_TOLERANCE = 0.1
+TOLERANCE = 0.06
+COLOUR_TOLERANCE = (0.1, 0.025, 0.025)
 WIDE_BAND_TOLERANCE = 0.2  # times OCTAVE_GROWTH for each octave nearer to the window's size
 OCTAVE_GROWTH = 1.4
 
@@ -99,7 +99,7 @@ def windows_of(means: np.ndarray, pyramid: Pyramid, level: int, octaves: int) ->
         means[2 * channels :] /= np.maximum(coverage, 1e-9)
         valid = valid & (coverage > 0.6 * blur(coverage, BINOMIAL_3))
     tolerance = np.full(len(means), TOLERANCE)
-    tolerance[0] = BRIGHTNESS_TOLERANCE
+    tolerance[:channels] = COLOUR_TOLERANCE[:channels]
     ends = np.cumsum([2 * channels, len(FINEST_RING), *[len(RING)] * octaves])
     rings = [slice(*pair) for pair in zip(ends[:-1], ends[1:], strict=True)]
     for ring in rings:

@@ -25,7 +25,7 @@ class Field(NamedTuple):
 
 
 COARSE = Field(reach=3, step=1, trust=0.25, cap=3.75, pull=6.0, sigma=1.5, sweeps=5)
-FINE = Field(reach=8, step=3, trust=0.4, cap=2.5, pull=3.0, sigma=3.0, sweeps=6)
+FINE = Field(reach=8, step=3, trust=0.4, cap=1.5, pull=3.0, sigma=3.0, sweeps=6)
 
 
 def relabel(

@@ -16,10 +16,11 @@ from texseg.textures.borders import keep_every_label, relabel
 from texseg.textures.gaussians import interior_weights, mean_and_scatter, moments
 from texseg.textures.patches import renumber
 
-THRESHOLD = 2.0  # regions with more evidence than this are different textures
+THRESHOLD = 2.9  # regions with more evidence than this are different textures
 KEPT_PER_ROUND = 0.55  # borders move whenever the regions are down to this share
 SHRINKAGE = 150  # a region's covariance leans on the pooled one as if on this many windows
 DRIFT = 6.0  # how far a trend within two regions excuses the gap between them
+FARTHEST = 300  # cap on squared distances, which are boundless between flat regions
 
 
 class Regions(NamedTuple):
@@ -95,6 +96,7 @@ def merge_round(
     count = left = len(regions.areas)
     weight, _, scatter = mean_and_scatter(regions.moments)
     pooled = scatter.sum(axis=0) / weight.sum()
+    # Size per border grows with the grid's side. A small grid gets no credit: it has few samples.
     grid_scale = math.sqrt(4096 / max(regions.areas.sum(), 2048))
     names, costs = np.arange(count), np.full((count, count), np.inf)
     stale, all_pairs = np.tril(regions.borders > 0, -1), False
@@ -102,8 +104,8 @@ def merge_round(
         weigh_pairs(stale, *regions, pooled, tolerated, costs)
         a, b = divmod(int(costs.argmin()), count)
         # Sizes count against those of the other regions: among many, a small one is no speck.
-        evidence = float(costs[a, b]) * grid_scale * (min(max(left, 4), 16) / 6) ** 0.4
-        if not all_pairs and evidence > THRESHOLD / 2:
+        evidence = float(costs[a, b]) * grid_scale * (min(max(left, 6), 16) / 6) ** 0.6
+        if not all_pairs and evidence > 0.35 * THRESHOLD:
             alive = regions.areas > 0
             stale, all_pairs = np.tril(np.outer(alive, alive) & (regions.borders == 0), -1), True
             continue
@@ -166,13 +168,15 @@ def weigh_pairs(
             if not stale[a, b]:
                 continue
             gap_and_spread(sums[a], sums[b], pooled, tolerated, gap, within)
-            distance = np.log1p(min(squared_distance(within, gap, len(tolerated)), 300) / 10)
+            distance = min(squared_distance(within, gap, len(tolerated)), FARTHEST)
             na, nb, shared = sums[a, -1, -1], sums[b, -1, -1], 0.0
             for i in range(leanings.shape[1]):
                 shared += leanings[a, i] * leanings[b, i] / (na * nb * leanings.shape[1])
+            # Regions far apart pay too, for a border that suits the smaller one.
             border = borders[a, b] + 3 * np.sqrt(areas[a] * areas[b] / (areas[a] + areas[b]))
             size = na * nb / (na + nb)
-            costs[a, b] = distance * size / border / (1 + max(shared, 0) / 0.03) ** 0.2
+            leaning = (1 + max(shared, 0) / 0.03) ** 0.2
+            costs[a, b] = np.log1p(distance / 6) * size / border / leaning
 
 
 @inline
