@@ -14,7 +14,7 @@ from texseg.strokes.borders import refined
 from texseg.strokes.clustering import clustered, merging_traits
 from texseg.strokes.pieces import AREA, find_pieces, merge, name_runs
 
-LEAST_CELLS = 12  # the image is halved while a segment keeps this many pixels
+LEAST_CELLS, AMPLE_CELLS = 7, 48  # pixels of the reduced image for each segment
 
 
 def segment_strokes(
@@ -84,10 +84,10 @@ def segment_strokes(
 def least_cells(count: int, available: int, pixels: int) -> int:
     """Return how many valid pixels the reduced image must keep.
 
-    Four times as many follow the grain better, and are taken where they cost little. A mask
+    Ample cells follow the grain better, and are taken where they cost little. A mask
     may take away half, so that it does not force a finer image.
     """
-    cells = max(LEAST_CELLS * count, min(4 * LEAST_CELLS * count, pixels // 32))
+    cells = max(LEAST_CELLS * count, min(AMPLE_CELLS * count, pixels // 32))
     return max(math.ceil(cells * max(available / pixels, 0.5)), 2)
 
 

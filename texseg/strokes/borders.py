@@ -5,7 +5,7 @@ from numpy import int32, uint64
 
 from texseg.compiled import in_parallel, inline, kernel
 
-STIFFNESS = 60  # squared colour error that one diagonal neighbour outweighs; others count twice
+STIFFNESS = 45  # squared colour error that one diagonal neighbour outweighs; others count twice
 TILE_HEIGHT, TILE_WIDTH = 64, 256  # with its rim, a tile stays in the processor's cache
 RIM = 4  # a sweep reaches one pixel, so with one for each sweep the tiles agree
 

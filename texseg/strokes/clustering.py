@@ -9,11 +9,11 @@ from texseg.compiled import in_parallel
 from texseg.labels import rectangles, rename
 from texseg.strokes.pieces import AREA, TRAITS, WEIGHT, X
 
-SURPLUS = 1.5  # centres for each segment wanted
+SURPLUS = 1.75  # centres for each segment wanted
 PASSES = 2
-COMPACTNESS = 9.0  # colour difference that weighs as much as one spacing of centres, in texture
+COMPACTNESS = 6.0  # colour difference that weighs as much as one spacing of centres, in texture
 REACH = 0.3 * COMPACTNESS**2  # spatial term beyond which a centre is not tried
-MERGING_SPACE = 0.5  # weight of position when pieces merge, against its weight in K-means
+MERGING_SPACE = 0.8  # weight of position when pieces merge, against its weight in K-means
 
 
 def clustered(
