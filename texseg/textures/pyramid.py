@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texseg.compiled import in_parallel, kernel
-from texseg.pixels import PART, Levels
+from texseg.pixels import PART, Levels, row_parts
 from texseg.textures.filters import BINOMIAL_3, blur, shrink
 
 MOST_WINDOWS = 8000  # so a square image has 45 to 89 windows a side
@@ -33,7 +33,8 @@ def build_pyramid(levels: Levels) -> Pyramid:
         colours = halvings(planes)
         valid = [np.ones(level.shape[1:], bool) for level in colours]
         return Pyramid(colours, valid, None, grain_level(colours))
-    planes *= levels.valid
+    for rows in row_parts(levels.valid):
+        planes[:, rows] *= levels.valid[rows]
     colours, coverage = halvings(planes), halvings(levels.valid.astype(np.float32))
     valid = [share > 0 for share in coverage]
     fill_gaps(colours, coverage)
