@@ -33,9 +33,11 @@ def build_pyramid(levels: Levels) -> Pyramid:
         colours = halvings(planes)
         valid = [np.ones(level.shape[1:], bool) for level in colours]
         return Pyramid(colours, valid, None, grain_level(colours))
-    for rows in row_parts(levels.valid):
-        planes[:, rows] *= levels.valid[rows]
-    colours, coverage = halvings(planes), halvings(levels.valid.astype(np.float32))
+    counted = np.empty((height, width), np.float32)
+    for rows in row_parts(counted):
+        counted[rows] = levels.valid[rows]
+        planes[:, rows] *= counted[rows]
+    colours, coverage = halvings(planes), halvings(counted)
     valid = [share > 0 for share in coverage]
     fill_gaps(colours, coverage)
     mend_pinholes(planes, coverage[0])
