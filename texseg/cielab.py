@@ -5,7 +5,8 @@ from numpy import float32
 from numpy.typing import ArrayLike
 
 from texseg.compiled import in_parallel, inline, kernel
-from texseg.pixels import complete_colour, nominal_range, quantise
+from texseg.levels import nominal_range, quantise
+from texseg.pixels import complete_colour
 
 SRGB_TO_XYZ = [
     [0.412453, 0.357580, 0.180423],
@@ -39,7 +40,7 @@ def linear_light(tones: np.ndarray) -> np.ndarray:
 
 @inline
 def lightness_curve(share: float32) -> float32:
-    """CIELAB's f(t). Newton steps for t^(-1/3) vectorise, which the library's cube root does not."""
+    """CIELAB's f(t). Newton steps for t^(-1/3) vectorise, unlike the library's cube root."""
     t = max(share, float32(0.008856))
     third_of_bits = np.int32(float32(float32(t).view(np.int32)) * float32(1 / 3))
     root = np.int32(0x54A2FA8C - third_of_bits).view(float32)

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg.pixels import as_array, as_bytes, colour_and_validity
+from texseg.levels import as_bytes
+from texseg.pixels import as_array, colour_and_validity
 from texseg.segments import indexed, mean_colours
 
 

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from texseg import grain
 from texseg.checks import check_count
 from texseg.labels import rename
-from texseg.pixels import Levels, stretched_levels
+from texseg.levels import Levels, stretched_levels
+from texseg.pixels import bounding_box
 from texseg.strokes import pyramid
 from texseg.strokes.borders import refined
-from texseg.strokes.clustering import clustered, merging_traits
+from texseg.strokes.clustering import clustered, grain_of, merging_traits
 from texseg.strokes.pieces import AREA, find_pieces, merge, name_runs
 
-LEAST_CELLS, AMPLE_CELLS = 7, 48  # pixels of the reduced image for each segment
+LEAST_CELLS, AMPLE_CELLS = 8, 48  # pixels of the reduced image for each segment
 
 
 def segment_strokes(
@@ -95,8 +96,7 @@ def cropped(levels: Levels) -> tuple[Levels, list[tuple[int, int]]]:
     """Crop to the valid pixels if that saves over a third; return the widths cut off too."""
     if levels.valid is None:
         return levels, []
-    rows, columns = (np.flatnonzero(levels.valid.any(axis)) for axis in (1, 0))
-    box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+    box = bounding_box(levels.valid)
     if 3 * levels.valid[box].size > 2 * levels.valid.size:
         return levels, []
     frame = [(at.start, side - at.stop) for at, side in zip(box, levels.valid.shape, strict=True)]
@@ -121,9 +121,9 @@ def strokes_of(
 ) -> tuple[np.ndarray, int]:
     """Return labels from 1 and their number, which exceeds `count` only if the islands do."""
     has_gaps = masked and pyramid.hides_gaps(sizes)
-    planes = pyramid.colour_planes(sizes[-1])
-    bins = grain.direction_bins(planes[0])
-    labels, weights = clustered(planes, bins, sizes[-1] >= 0, count, weights)
+    planes, bins = pyramid.colour_planes(sizes[-1]), grain_of(sizes)
+    passes = 2 if len(sizes) > 2 else 1  # on a fine image the second gains little for its time
+    labels, weights = clustered(planes, bins, sizes[-1] >= 0, count, weights, passes)
     pieces = find_pieces(labels)
     if len(pieces.areas) < count:  # hardly more pixels than segments: start from single pixels
         labels = np.arange(labels.size, dtype=np.int32).reshape(labels.shape) | sizes[-1] >> 31

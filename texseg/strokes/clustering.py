@@ -8,25 +8,40 @@ from texseg import grain
 from texseg.compiled import in_parallel
 from texseg.labels import rectangles, rename
 from texseg.strokes.pieces import AREA, TRAITS, WEIGHT, X
+from texseg.strokes.pyramid import colour_planes
 
 SURPLUS = 1.75  # centres for each segment wanted
-PASSES = 2
-COMPACTNESS = 6.0  # colour difference that weighs as much as one spacing of centres, in texture
-REACH = 0.3 * COMPACTNESS**2  # spatial term beyond which a centre is not tried
-MERGING_SPACE = 0.8  # weight of position when pieces merge, against its weight in K-means
+COMPACTNESS = 9.0  # colour difference that weighs as much as one spacing of centres, in texture
+DEAREST_STEP = 2.7  # the most that one pixel's distance may weigh, lest close centres freeze
+REACH = 0.3  # a centre is not tried beyond this share of the spatial term at one spacing
+MERGING_SPACE = 0.6  # weight of position when pieces merge, against its weight in K-means
+
+
+def grain_of(sizes: list[np.ndarray]) -> np.ndarray:
+    """Return the smallest image's direction bins, read one size finer, where hair still shows."""
+    step = 2 if len(sizes) > 1 else 1
+    bins = grain.direction_bins(colour_planes(sizes[-step])[0])
+    return np.ascontiguousarray(bins[::step, ::step])
 
 
 def clustered(
-    planes: np.ndarray, bins: np.ndarray, valid: np.ndarray, count: int, weights: grain.Weights
+    planes: np.ndarray,
+    bins: np.ndarray,
+    valid: np.ndarray,
+    count: int,
+    weights: grain.Weights,
+    passes: int,
 ) -> tuple[np.ndarray, grain.Weights]:
-    """Run a few passes of directional K-means from a grid; return labels and the weights used."""
+    """Run directional K-means from a grid; return labels and the weights used."""
     height, width = valid.shape
     share = np.count_nonzero(valid) / valid.size
     centres = math.ceil(SURPLUS * count / share)
     down = min(max(round(math.sqrt(centres * height / width)), 1), height, centres)
     across = min(-(-centres // down), width)
     spacing = max(height / down, width / across)
-    weights = weights._replace(space=(COMPACTNESS / (1 + weights.k1) / spacing) ** 2)
+    compactness = min(COMPACTNESS, DEAREST_STEP * spacing)
+    weights = weights._replace(space=(compactness / (1 + weights.k1) / spacing) ** 2)
+    reach = REACH * compactness**2
     labels, centres = rectangles(valid.shape, down, across), down * across
     if share < 1:
         labels[~valid] = -1
@@ -34,10 +49,10 @@ def clustered(
         used[labels[valid]] = True
         labels, centres = rename(labels, np.append(np.cumsum(used) - 1, -1)), int(used.sum())
     tiles = -(-height // grain.TILE) * -(-width // grain.TILE)
-    for _ in range(PASSES):
+    for _ in range(passes):
         table = grain.characteristics(planes, bins, labels, centres, weights)
         old, labels = labels, np.empty_like(labels)
-        in_parallel(grain.reassign, tiles, 4 + tiles // 256, planes, table, REACH, old, labels)
+        in_parallel(grain.reassign, tiles, 4 + tiles // 256, planes, table, reach, old, labels)
     return labels, weights
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
+from texseg.levels import as_bytes, nominal_range
 from texseg.papers.windows import grey_of
-from texseg.pixels import as_bytes, complete_colour, nominal_range
+from texseg.pixels import complete_colour
 from texseg.reading import read_image
 from texseg.study.mosaics import compose, layout
 

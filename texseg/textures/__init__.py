@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg.checks import check_count
-from texseg.pixels import colour_and_validity, quantise, row_parts, value_range
+from texseg.levels import quantise, value_range
+from texseg.pixels import bounding_box, colour_and_validity, row_parts
 from texseg.textures.bands import band_variances
 from texseg.textures.gaussians import project
 from texseg.textures.merging import merge_patches
@@ -58,11 +59,10 @@ def segment_textures(
     colour, valid = colour_and_validity(image, mask)
     labels, box = np.zeros(colour.shape[:2], np.int32), np.s_[:, :]
     if valid is not None:
-        rows, columns = np.flatnonzero(valid.any(axis=1)), np.flatnonzero(valid.any(axis=0))
-        if not rows.size:
+        if not valid.any():
             check_room(n_textures, 0)
             return labels
-        box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        box = bounding_box(valid)
         colour, valid = colour[box], None if valid[box].all() else valid[box]
     pyramid = build_pyramid(quantise(colour, valid, *value_range(colour, valid)))
     regions, inside = find_regions(pyramid, n_textures), labels[box]
