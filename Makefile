@@ -52,7 +52,7 @@ bench: setup ## Time and score texseg beside its peers; DATA=folder adds the dat
 		$(RUN) benchmarks.$$name $(if $(DATA),"$(DATA)") || exit 1; done
 
 peers: setup ## Install fast-slic (needs a C++ compiler) and OpenCV for `make bench`
-	$(RUN) pip install -q opencv-contrib-python-headless setuptools cython
+	$(RUN) pip install -q -c requirements.lock opencv-contrib-python-headless setuptools cython
 	$(RUN) pip install -q --no-build-isolation fast-slic
 
 claims: setup ## Recompute data/scores/ from DATA=folder, and redraw the verdicts

@@ -2,9 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 import texseg
 from benchmarks.gabor import gabor_kmeans
-from benchmarks.sizes import measure
 from benchmarks.timing import best_times, print_table, resized
 from texseg import compiled, read_image, segment_textures
 from texseg.study import samples
@@ -132,9 +129,6 @@ def time_rows() -> Iterator[list[object]]:
 
 def main(data: Path | None) -> None:
     print_table(["pixels", "threads", "ms, K found", "peer's ms, K given", "ratio"], time_rows())
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        _, memory, _ = fresh.submit(measure, "segment_textures", 4000, 6000).result()
-    print(f"\nPeak memory beyond a colour image of 24 megapixels: {memory:.0f} bytes a pixel.")
     for part in ("held-out", "tuning") if data else ("held-out",):
         header = [part, "images", "peer, K given", "K given", "K found", "K right"]
         print_table(header, score_rows(data, part))

@@ -33,6 +33,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call, which takes less time than a kernel."""
+    return numba.njit(**HELPER)(function)
+
+
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small helper into the kernels that call it, so that their loops vectorise."""
     return numba.njit(forceinline=True, **HELPER)(function)

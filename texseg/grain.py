@@ -11,7 +11,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from texseg.checks import check_number
-from texseg.compiled import in_parallel, inline, kernel
+from texseg.compiled import helper, in_parallel, inline, kernel
 
 NO_DIRECTION = 16
 EDGE_ENERGY = math.e**2 - 1  # LL² + CC² from which db > 1, eq. 2
@@ -174,7 +174,7 @@ def record_all(
 ) -> None:
     """Write segments start..stop - 1 into the characteristic table."""
     for j in range(start, stop):
-        record(sums, uint64(j), weights, table)
+        record(sums, j, weights, table)
 
 
 def characteristics(
@@ -214,7 +214,7 @@ def compete(table: np.ndarray, j: int, work: np.ndarray) -> None:
         work[AT_BEST + i] = h if h < best else best
 
 
-@kernel
+@helper
 def judge_block(
     lab: np.ndarray,
     top: int,
@@ -292,7 +292,7 @@ def settle(
     count = len(sums)
     work, near = np.empty(WORK + count, float32), np.empty(count + 1, np.uint32)
     left, top = int(blocks[0, 0]), int(blocks[1, 0])
-    moved = np.ones(count, np.bool_)
+    moved = np.full(count, True)
     for done in range(max_passes + 1):
         for j in range(count):
             if moved[j]:

@@ -145,7 +145,7 @@ def number_from_zero(labels: np.ndarray) -> np.ndarray:
             slots[at], names[count] = count, labels[i]
             count += 1
         labels[i] = slots[at]
-    return names[:count].copy()
+    return names[:count]
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg.checks import check_count
-from texseg.compiled import kernel
+from texseg.compiled import helper, kernel
 from texseg.papers.windows import pixel_labels, window_features
 
 NEIGHBOURS = np.array(
@@ -78,7 +78,7 @@ def fill_features(grey: np.ndarray, window: int, margin: int, out: np.ndarray) -
         solve(gram, (window - 2 * margin) ** 2, flat[first : first + lanes])
 
 
-@kernel
+@helper
 def sum_products(field: np.ndarray, margin: int, lanes: int, gram: np.ndarray) -> None:
     """Fill the upper triangle of `gram` with Σ z zᵀ over each window, where z = (Q(s), y(s))."""
     m = len(field)
@@ -102,11 +102,13 @@ def sum_products(field: np.ndarray, margin: int, lanes: int, gram: np.ndarray) -
                         gram[r, s, w] += pair
 
 
-@kernel
+@helper
 def solve(gram: np.ndarray, pixels: int, out: np.ndarray) -> None:
     """Solve the least squares by elimination, which leaves the squared error in the last corner."""
     lanes = len(out)
-    inverse, energy = np.empty((ORDER, LANES)), gram[ORDER, ORDER].copy()
+    inverse, energy = np.empty((ORDER, LANES)), np.empty(LANES)
+    for w in range(lanes):
+        energy[w] = gram[ORDER, ORDER, w]
     for r in range(ORDER):
         for w in range(lanes):
             inverse[r, w] = 1 / gram[r, r, w] if gram[r, r, w] > SINGULAR * energy[w] else 0.0

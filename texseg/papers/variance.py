@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg.checks import check_count, check_number
-from texseg.compiled import kernel
+from texseg.compiled import helper, kernel
 from texseg.papers.windows import pixel_labels, window_features
 
 FLOOR = 1e-6  # of the mean variance: a flat window's variance of 0 has no logarithm
@@ -124,7 +124,7 @@ def nearest_centre(variances: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.searchsorted(roots[:-1] * roots[1:], variances)
 
 
-@kernel
+@helper
 def first_above(ordered: np.ndarray, value: float) -> int:
     low, high = 0, len(ordered)
     while low < high:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import int32, uint64
 
-from texseg.compiled import in_parallel, inline, kernel
+from texseg.compiled import helper, in_parallel, inline, kernel
 
 STIFFNESS = 45  # squared colour error that one diagonal neighbour outweighs; others count twice
 TILE_HEIGHT, TILE_WIDTH = 64, 256  # with its rim, a tile stays in the processor's cache
@@ -30,7 +30,7 @@ def squared_distance(p: int32, q: int32) -> int32:
     return int32(first * first + second * second + third * third)
 
 
-@kernel
+@helper
 def sweep(old: np.ndarray, new: np.ndarray, pixels: np.ndarray, ahead: int, side: int) -> None:
     """Let every pixel at once take the label at offset `ahead`. Rows: labels, their colours.
 
@@ -117,7 +117,7 @@ def refine_tiles(
                 state[0, at + x] = line[0, x] & ~(pixel >> 31)
                 state[1, at + x], local[at + x] = line[1, x], pixel
         for sign in (-1, 1):
-            sweep(state, spare, local, sign * stride, 1)
+            sweep(state, spare, local, sign * stride, sign)
             sweep(spare, state, local, sign, stride)
         for y in range(top, bottom):
             at = uint64((y - top + RIM) * stride + RIM)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texseg.compiled import inline, kernel
+from texseg.compiled import helper, inline, kernel
 from texseg.textures.filters import RADIUS, gaussian
 from texseg.textures.gaussians import interior_weights, mahalanobis, mean_and_scatter, moments
 
@@ -166,7 +166,7 @@ def blur_boxes(
             for x in range(width):
                 target[x] = source[x]
         convolve(padded, pitch, taps, scratch[1, : height * pitch + RADIUS])
-        convolve(scratch[1], 1, taps, padded[: height * pitch - RADIUS])
+        convolve(scratch[1], np.int64(1), taps, padded[: height * pitch - RADIUS])
         for y in range(height):
             source, target = padded[y * pitch :], values[start + y * width :]
             for x in range(width):
@@ -174,7 +174,7 @@ def blur_boxes(
         start += height * width
 
 
-@kernel
+@helper
 def convolve(line: np.ndarray, pitch: int, taps: np.ndarray, out: np.ndarray) -> None:
     a, b, c, d, e = line, line[pitch:], line[2 * pitch :], line[3 * pitch :], line[4 * pitch :]
     f, g, h, i = line[5 * pitch :], line[6 * pitch :], line[7 * pitch :], line[8 * pitch :]

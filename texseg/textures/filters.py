@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from texseg.compiled import in_parallel, inline, kernel
+from texseg.compiled import helper, in_parallel, inline, kernel
 from texseg.pixels import PART
 
 RADIUS = 4
@@ -61,7 +61,7 @@ def mirrored(index: int, size: int) -> int:
     return max(min(max(index, -1 - index), 2 * size - 1 - index, size - 1), 0)
 
 
-@kernel
+@helper
 def filter_down(plane: np.ndarray, y: int, taps: np.ndarray, line: np.ndarray) -> None:
     """Filter the columns at row y into `line`, which has RADIUS mirrored values at each end.
 
@@ -200,7 +200,7 @@ def shrink_rows(
             flush_line(sums, side, last - first, means[channel, row])
 
 
-@kernel
+@helper
 def flush_line(sums: np.ndarray, side: int, rows: int, means: np.ndarray) -> None:
     """Turn sums down `rows` rows into means over runs of `side` columns, and clear them."""
     whole = len(sums) // side if side in (1, 2, 4) else 0  # forms that vectorise
