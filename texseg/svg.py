@@ -1,6 +1,7 @@
 """The painting as a vector image."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,7 +62,7 @@ def outlines(labels: np.ndarray, boxes: Boxes) -> list[str]:
     sheet = np.zeros((tops[-1], max(crop.shape[1] for crop in crops) + 2))
     for top, crop in zip(tops.tolist(), crops, strict=False):
         sheet[top : top + len(crop), 1 : 1 + crop.shape[1]] = crop
-    traced = contour_generator(z=sheet, line_type="ChunkCombinedOffset").lines(0.5)
+    traced: Any = contour_generator(z=sheet, line_type="ChunkCombinedOffset").lines(0.5)
     points, offsets = np.asarray(traced[0][0]) + 0.5, np.asarray(traced[1][0], int)
     owners = np.searchsorted(tops, points[:, 1], side="right") - 1
     corners = np.array([(columns.start - 1, rows.start) for rows, columns in boxes.values()])
