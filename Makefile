@@ -43,8 +43,8 @@ browser: setup ## Test the widgets in JupyterLab; needs Chromium or Chrome on PA
 	$(RUN) pytest -q -m browser
 
 # The configuration lifts the limit of 10 MB on uploads.
-lab: setup ## Open the notebooks in JupyterLab
-	$(RUN) jupyterlab --config=tools/jupyter_server_config.json --LabApp.default_url=/lab/tree/notebooks
+lab: setup ## Open the notebooks in JupyterLab (ARGS=… passes options on)
+	$(RUN) jupyterlab --config=tools/jupyter_server_config.json --LabApp.default_url=/lab/tree/notebooks $(ARGS)
 
 bench: setup ## Time and score texseg beside its peers; DATA=folder adds the data sets
 	@$(RUN) pip install -q -c requirements.lock scikit-learn
