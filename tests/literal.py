@@ -5,7 +5,9 @@ import math
 import numpy as np
 from scipy.ndimage import correlate
 
-from texseg.papers.gmrf import NEIGHBOURS
+NEIGHBOURS = np.array(  # N_s of §IV
+    [(0, 1), (1, 0), (1, 1), (-1, 1), (0, 2), (2, 0), (1, 2), (2, 1), (-1, 2), (-2, 1)]
+)
 
 
 def windows(image, m):

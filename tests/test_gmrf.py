@@ -4,7 +4,7 @@ import pytest
 from scipy.cluster.vq import kmeans2
 
 from texseg import papers
-from texseg.papers.gmrf import NEIGHBOURS, euclidean_kmeans
+from texseg.papers.gmrf import euclidean_kmeans
 from texseg.study.scores import accuracy
 
 THETA = np.array([0.2, 0.12, -0.06, 0.04, -0.05, 0.03, 0.02, -0.02, 0.01, 0.015])
@@ -13,7 +13,7 @@ THETA = np.array([0.2, 0.12, -0.06, 0.04, -0.05, 0.03, 0.02, -0.02, 0.01, 0.015]
 def field(theta, size, seed):
     """A GMRF on the torus with unit conditional variance, made from its spectrum."""
     u, v = 2 * np.pi * np.indices((size, size)) / size
-    terms = [t * np.cos(i * u + j * v) for t, (i, j) in zip(theta, NEIGHBOURS, strict=True)]
+    terms = [t * np.cos(i * u + j * v) for t, (i, j) in zip(theta, literal.NEIGHBOURS, strict=True)]
     noise = np.fft.fft2(np.random.default_rng(seed).normal(size=(size, size)))
     return np.fft.ifft2(noise / np.sqrt(1 - 2 * sum(terms))).real
 

@@ -143,6 +143,9 @@ def test_random_shapes_types_and_parameters(seed):
     for labels in results:
         assert (type(labels), labels.shape, labels.dtype) == (np.ndarray, shape, np.int32)
         assert np.array_equal(np.unique(labels[labels != 0]), np.arange(1, labels.max() + 1))
+    counted = mask & (image[..., 3] > 0) if channels == (4,) else mask
+    assert all(np.array_equal(labels > 0, counted) for labels in results[:2])
+    assert all(labels.all() for labels in results[2:])
     assert texseg.paint(image, results[0]).shape == image.shape
     assert texseg.stroke_table(image, results[0])["area"].sum() == np.count_nonzero(results[0])
 
