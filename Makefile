@@ -47,7 +47,6 @@ lab: setup ## Open the notebooks in JupyterLab (ARGS=… passes options on)
 	$(RUN) jupyterlab --config=tools/jupyter_server_config.json --LabApp.default_url=/lab/tree/notebooks $(ARGS)
 
 bench: setup ## Time and score texseg beside its peers; DATA=folder adds the data sets
-	@$(RUN) pip install -q -c requirements.lock scikit-learn
 	@for name in papers textures strokes sizes; do \
 		$(RUN) benchmarks.$$name $(if $(DATA),"$(DATA)") || exit 1; done
 
@@ -67,7 +66,7 @@ lock: ## Rewrite requirements.lock; needs uv
 	@echo "Installing the locked versions into .venv"
 	@test -d .venv || $(PYTHON) -m venv .venv
 	@$(RUN) pip install -q -c requirements.lock hatchling editables
-	@$(RUN) pip install -q -c requirements.lock --no-build-isolation -e ".[notebooks,test]"
+	@$(RUN) pip install -q -c requirements.lock --no-build-isolation -e ".[dask,notebooks,test]"
 	@touch $@
 
 $(STAMP): $(BASE) pyproject.toml

@@ -11,14 +11,22 @@ dependencies:
   - tifffile
   - imagecodecs
   - contourpy
+  - joblib>=1.4
+  # larger than memory
+  - dask-core>=2025.1
+  - zarr>=3
   # notebooks
+  - ipycanvas>=0.13
   - ipywidgets>=8.1
   - jupyterlab>=4
   - matplotlib-base>=3.9
   - pandas>=2.2
   - papermill>=2.6
   - scikit-image>=0.25
+  - scikit-learn>=1.6
+  - tqdm>=4.66
   # tests
+  - distributed>=2025.1
   - mypy
   - nbval>=0.11
   - pytest

@@ -14,7 +14,7 @@ from skimage.segmentation import slic
 
 import texseg
 from benchmarks.timing import best_times, print_table, resized
-from texseg import compiled
+from texseg._core.compiled import thread_count
 from texseg.study import samples, scores
 
 Segmenter = Callable[[np.ndarray, int], np.ndarray]
@@ -23,7 +23,7 @@ COUNTS = (400, 1200)
 
 def fast_slic(image: np.ndarray, count: int) -> np.ndarray:
     kind = importlib.import_module("fast_slic.avx2").SlicAvx2
-    return kind(num_components=count, num_threads=compiled.threads).iterate(image)
+    return kind(num_components=count, num_threads=thread_count()).iterate(image)
 
 
 def seeds(image: np.ndarray, count: int) -> np.ndarray:
@@ -74,7 +74,7 @@ def quality_rows(files: list[Path], peers: dict[str, Segmenter]) -> Iterator[lis
 
 
 def time_rows(peers: dict[str, Segmenter]) -> Iterator[list[object]]:
-    photo, cores = samples.photograph("coffee"), compiled.threads
+    photo, cores = samples.photograph("coffee"), thread_count()
     for height, width in [(321, 481), (1000, 1500), (3000, 4000)]:
         image, repeats = resized(photo, height, width), 30 if height < 500 else 5
         y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]

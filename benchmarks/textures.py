@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 import texseg
 from benchmarks.gabor import gabor_kmeans
 from benchmarks.timing import best_times, print_table, resized
-from texseg import compiled, read_image, segment_textures
+from texseg import read_image, segment_textures
+from texseg._core.compiled import thread_count
 from texseg.study import samples
 from texseg.study.mosaics import compose, layout
 from texseg.study.random_mosaics import EVEN_PLATES, SEEDS, part_of, random_mosaic
@@ -107,7 +108,7 @@ def property_rows(textures: Sequence[np.ndarray]) -> Iterator[list[object]]:
 
 
 def time_rows() -> Iterator[list[object]]:
-    textures, most = [grey(name) for name in samples.SWATCHES[:5]], compiled.threads
+    textures, most = [grey(name) for name in samples.SWATCHES[:5]], thread_count()
     for side, repeats in ((512, 15), (2048, 3)):
         image = compose(textures, layout("slanted", side, len(textures)))
         for threads in sorted({1, most}):

@@ -4,8 +4,9 @@ import pytest
 from skimage.color import rgb2lab
 
 import texseg
-from texseg import grain, papers
-from texseg.labels import rectangles
+from texseg import papers
+from texseg._core import kmeans
+from texseg._core.regions import rectangles
 from texseg.papers import divided
 from texseg.study import scores
 
@@ -56,30 +57,30 @@ def test_shape_factor_equals_eq_15_and_16():
 @pytest.mark.parametrize(("k1", "k2"), [(0, 0), (6, 0), (6, 0.9), (30, 1)])
 def test_each_pass_picks_the_literal_nearest_segment(photo, k1, k2):
     lab = papers.cielab(photo[:61, :75])
-    bins, weights = papers.direction_bins(lab[0]), grain.checked_weights(k1, k2, 0.3)
+    bins, weights = papers.direction_bins(lab[0]), kmeans.checked_weights(k1, k2, 0.3)
     labels = rectangles(bins.shape, 5, 6)
-    sums = grain.segment_sums(lab, bins, labels, 30)
-    table = grain.characteristics(lab, bins, labels, 30, weights)
+    sums = kmeans.segment_sums(lab, bins, labels, 30)
+    table = kmeans.characteristics(lab, bins, labels, 30, weights)
     blocks = divided.stale_blocks((slice(0, 61), slice(0, 75)))
     for _ in range(12):
         h = literal.distances(lab.astype(float), bins, labels, k1, k2, 0.3)
-        grain.settle(lab, bins, labels, blocks, sums, table, weights, 1e-12, 1)
+        kmeans.settle(lab, bins, labels, blocks, sums, table, weights, 1e-12, 1)
         np.testing.assert_allclose(np.take_along_axis(h, labels[None], 0)[0], h.min(0), rtol=2e-3)
         assert np.mean(labels != h.argmin(0)) < 1e-3
-    np.testing.assert_allclose(sums, grain.segment_sums(lab, bins, labels, 30), atol=1e-6)
+    np.testing.assert_allclose(sums, kmeans.segment_sums(lab, bins, labels, 30), atol=1e-6)
 
 
 def test_passes_stop_when_every_segment_has_settled(photo):
     lab = papers.cielab(photo[:48, :48])
-    bins, weights = papers.direction_bins(lab[0]), grain.checked_weights(6, 0, 0.3)
+    bins, weights = papers.direction_bins(lab[0]), kmeans.checked_weights(6, 0, 0.3)
     labels = rectangles(bins.shape, 4, 4)
-    sums = grain.segment_sums(lab, bins, labels, 16)
-    table = grain.characteristics(lab, bins, labels, 16, weights)
+    sums = kmeans.segment_sums(lab, bins, labels, 16)
+    table = kmeans.characteristics(lab, bins, labels, 16, weights)
     blocks = divided.stale_blocks((slice(0, 48), slice(0, 48)))
-    passes, met = grain.settle(lab, bins, labels, blocks, sums, table, weights, 1.0, 100)
+    passes, met = kmeans.settle(lab, bins, labels, blocks, sums, table, weights, 1.0, 100)
     assert met
     assert passes > 1
-    moves = (grain.characteristics(lab, bins, labels, 16, weights) - table)[:5]
+    moves = (kmeans.characteristics(lab, bins, labels, 16, weights) - table)[:5]
     assert ([0.3, 0.3, 1, 1, 1] @ moves**2).max() < 1  # eq. 23
 
 

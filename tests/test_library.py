@@ -2,6 +2,7 @@
 
 import multiprocessing
 import re
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +13,7 @@ from conftest import ROOT
 from PIL import Image
 
 import texseg
-from texseg.compiled import in_parallel
+from texseg._core.compiled import in_parallel
 from texseg.study.batch import METHODS
 
 
@@ -77,3 +78,34 @@ def test_the_readme_example_runs_from_a_wheel_without_extras_or_cache(python, tm
     )
     result = python("-c", script, cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"), **homeless)
     assert f"{tmp_path}/site/texseg/__init__.py {photo.shape}" in result.stdout, result.stderr
+
+
+def test_a_thread_may_outlive_the_main_one(python):
+    script = """
+import threading, numpy, texseg
+texseg.set_threads(2)
+def late():
+    threading.main_thread().join()
+    print(texseg.papers.variance_kmeans(numpy.zeros((1024, 1024))).max())
+threading.Thread(target=late).start()
+"""
+    result = python("-c", script)
+    assert result.stdout == "1\n", result.stderr
+
+
+def test_the_default_threads_keep_to_the_quota(python):
+    script = "import texseg; print(texseg.set_threads(2))"
+    assert python("-c", script, LOKY_MAX_CPU_COUNT="1").stdout == "1\n"  # joblib's own quota
+
+
+def test_an_edit_in_another_file_outdates_a_cached_kernel(python, tmp_path):
+    shutil.copytree(ROOT / "texseg", tmp_path / "texseg", ignore=shutil.ignore_patterns("*.nb?"))
+    header = "from texseg._core.compiled import inline, kernel\n"
+    outer = "from texseg.inner import inner\n@kernel\ndef outer():\n    return inner()\n"
+    (tmp_path / "texseg/outer.py").write_text(header + outer)
+    script = "from texseg.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+    for value, hits in [(1, 0), (1, 1), (22, 0)]:
+        inner = f"@inline\ndef inner():\n    return {value}\n"
+        (tmp_path / "texseg/inner.py").write_text(header + inner)
+        result = python("-c", script, cwd=tmp_path, PYTHONPATH=str(tmp_path))
+        assert result.stdout == f"{value} {hits}\n", result.stderr

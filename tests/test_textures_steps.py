@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 from skimage.measure import block_reduce
 
-from texseg.levels import stretched_levels
+from texseg._core.tones import stretched_levels
 from texseg.study import samples
 from texseg.study.scores import accuracy
 from texseg.textures import borders, filters, gaussians, merging, patches

@@ -1,13 +1,14 @@
 """Texture regions and brush-stroke superpixels."""
 
 from texseg import papers
-from texseg.compiled import set_threads
-from texseg.reading import read_image
-from texseg.segments import paint, stroke_table
+from texseg._core.compiled import set_threads
+from texseg.io.reading import read_image
+from texseg.io.svg import paint_svg
+from texseg.measure import paint, stroke_table
 from texseg.strokes import segment_strokes
-from texseg.svg import paint_svg
 from texseg.textures import segment_textures
 
+__version__ = "0.2.0"
 __all__ = [
     "paint",
     "paint_svg",

@@ -11,7 +11,7 @@ import pandas as pd
 import texseg
 from benchmarks.claims import directional, variance
 from benchmarks.papers import timed_speed_ups
-from texseg.pixels import colour_and_validity
+from texseg._core.image import colour_and_validity
 from texseg.study.claims.findings import SCORES
 from texseg.study.samples import image_files
 

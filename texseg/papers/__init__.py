@@ -1,7 +1,7 @@
 """The two methods as published, weaknesses included, and the steps inside them."""
 
-from texseg.cielab import cielab
-from texseg.grain import direction_bins
+from texseg._core.colour import cielab
+from texseg._core.kmeans import direction_bins
 from texseg.papers.cost import VALUES_PER_WINDOW, operation_counts, speed_up
 from texseg.papers.directional import Constants, directional_kmeans, directional_run, shape_factor
 from texseg.papers.gmrf import gmrf_features, gmrf_kmeans

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from texseg.checks import check_count
+from texseg._core.checks import check_count
 
 VALUES_PER_WINDOW = {"variance": 1, "gmrf": 12}
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg import grain
-from texseg.checks import check_count, check_number
-from texseg.cielab import cielab
-from texseg.labels import rectangles, rename
+from texseg._core import kmeans
+from texseg._core.checks import check_count, check_number
+from texseg._core.colour import cielab
+from texseg._core.regions import rectangles, rename
 from texseg.papers.divided import State, cluster_divided
 
 
@@ -98,17 +98,17 @@ def directional_run(
     constants: Constants = DEFAULTS,
 ) -> Run:
     """Run `directional_kmeans`, and report its rounds and passes too."""
-    weights = grain.checked_weights(k1, k2, constants.space, constants.plain_share)
+    weights = kmeans.checked_weights(k1, k2, constants.space, constants.plain_share)
     limit = check_number("max_deviation", max_deviation, 1, math.inf) - 0.01  # Lab is rounded
     lab = cielab(image)
-    bins = grain.direction_bins(lab[0], constants.log_base ** (constants.weak_edge + 1) - 1.0)
+    bins = kmeans.direction_bins(lab[0], constants.log_base ** (constants.weak_edge + 1) - 1.0)
     down, across = (-(-side // constants.spacing) for side in bins.shape)
     labels = rectangles(bins.shape, down, across)  # step 1
-    sums = grain.segment_sums(lab, bins, labels, down * across)
+    sums = kmeans.segment_sums(lab, bins, labels, down * across)
     state = State(lab, bins, labels, sums, weights, limit, float(constants.tolerance))
     rounds = cluster_divided(state, constants.core, constants.overlap, constants.max_passes)
     passes, met = zip(*rounds, strict=True)
-    rename(labels, np.cumsum(state.sums[:, grain.AREA] > 0))
+    rename(labels, np.cumsum(state.sums[:, kmeans.AREA] > 0))
     return Run(labels, len(rounds), sum(passes), met.count(False))
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from texseg import grain
-from texseg.compiled import in_parallel, kernel
-from texseg.grain import AREA, ENTRIES, OUT_OF_REACH, SIDE, SUMS, A, B, L, Weights, X
-from texseg.labels import rename
+from texseg._core import kmeans
+from texseg._core.compiled import in_parallel, kernel
+from texseg._core.kmeans import AREA, ENTRIES, OUT_OF_REACH, SIDE, SUMS, A, B, L, Weights, X
+from texseg._core.regions import rename
 
 # K-means can undo what a new centre gained. After this many rounds in an area, or visits to it,
 # the farthest pixels are split off without K-means, which always ends.
@@ -93,17 +93,17 @@ def cluster_area(state: State, area: Area, max_passes: int) -> Visit:
     names = number_from_zero(labels.reshape(-1))
     sums = state.sums[names]
     table = np.empty((ENTRIES, len(sums)), np.float32)
-    grain.record_all(0, len(sums), sums, state.weights, table)
+    kmeans.record_all(0, len(sums), sums, state.weights, table)
     blocks = stale_blocks(area)
     rounds: Rounds = []
     while True:
         rules = state.weights, state.tolerance, max_passes if len(rounds) < PATIENCE else 0
-        rounds.append(grain.settle(lab, bins, labels, blocks, sums, table, *rules))
+        rounds.append(kmeans.settle(lab, bins, labels, blocks, sums, table, *rules))
         farthest = farthest_pixels(lab, labels, corner, sums, state.limit)
         if not len(farthest):
             break
         sums = lengthened(sums, len(farthest))
-        grain.split_off(lab, bins, labels, corner, farthest, sums)
+        kmeans.split_off(lab, bins, labels, corner, farthest, sums)
         unrecorded = np.zeros((ENTRIES, len(farthest)), np.float32)
         unrecorded[X] = OUT_OF_REACH
         table = np.concatenate([table, unrecorded], axis=1)
@@ -124,7 +124,7 @@ def lengthened(sums: np.ndarray, more: int) -> np.ndarray:
 
 
 def stale_blocks(area: Area) -> np.ndarray:
-    """Return the area's blocks as `grain.settle` takes them, all still to be judged."""
+    """Return the area's blocks as `kmeans.settle` takes them, all still to be judged."""
     tops, lefts = (np.arange(side.start, side.stop, SIDE) for side in area)
     blocks = np.empty((4, len(tops), len(lefts)), np.float32)
     blocks[0], blocks[1], blocks[2], blocks[3] = lefts, tops[:, None], 200, 1

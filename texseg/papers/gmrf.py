@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg.checks import check_count
-from texseg.compiled import helper, kernel
+from texseg._core.checks import check_count
+from texseg._core.compiled import helper, kernel
 from texseg.papers.windows import pixel_labels, window_features
 
 NEIGHBOURS = np.array(

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg.checks import check_count, check_number
-from texseg.compiled import helper, kernel
+from texseg._core.checks import check_count, check_number
+from texseg._core.compiled import helper, kernel
 from texseg.papers.windows import pixel_labels, window_features
 
 FLOOR = 1e-6  # of the mean variance: a flat window's variance of 0 has no logarithm

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg.checks import check_count
-from texseg.compiled import in_parallel
-from texseg.labels import spread
-from texseg.pixels import complete_colour, kernel_input
+from texseg._core.checks import check_count
+from texseg._core.compiled import in_parallel
+from texseg._core.image import complete_colour, kernel_input
+from texseg._core.regions import spread
 
 LUMA = (0.2125, 0.7154, 0.0721)
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg import grain
-from texseg.checks import check_count
-from texseg.labels import rename
-from texseg.levels import Levels, stretched_levels
-from texseg.pixels import bounding_box
+from texseg._core import kmeans
+from texseg._core.checks import check_count
+from texseg._core.image import bounding_box
+from texseg._core.regions import rename
+from texseg._core.tones import Levels, stretched_levels
 from texseg.strokes import pyramid
 from texseg.strokes.borders import refined
 from texseg.strokes.clustering import clustered, grain_of, merging_traits
@@ -60,7 +60,7 @@ def segment_strokes(
     >>> int(labels.max())
     25
     """
-    weights = grain.checked_weights(k1, k2, space=1.0)
+    weights = kmeans.checked_weights(k1, k2, space=1.0)
     levels = stretched_levels(image, mask)
     shape, valid = levels.codes.shape[:2], levels.valid
     available = math.prod(shape) if valid is None else int(np.count_nonzero(valid))
@@ -117,7 +117,7 @@ def impossible_count(count: int, valid: np.ndarray | None, available: int) -> Va
 
 
 def strokes_of(
-    sizes: list[np.ndarray], masked: bool, count: int, weights: grain.Weights
+    sizes: list[np.ndarray], masked: bool, count: int, weights: kmeans.Weights
 ) -> tuple[np.ndarray, int]:
     """Return labels from 1 and their number, which exceeds `count` only if the islands do."""
     has_gaps = masked and pyramid.hides_gaps(sizes)
@@ -129,10 +129,10 @@ def strokes_of(
         labels = np.arange(labels.size, dtype=np.int32).reshape(labels.shape) | sizes[-1] >> 31
         pieces = find_pieces(labels)
     name_runs(labels, pieces, pieces.owners)
-    table = grain.characteristics(planes, bins, labels, len(pieces.areas), weights)
+    table = kmeans.characteristics(planes, bins, labels, len(pieces.areas), weights)
     names, traits = merge(merging_traits(table, pieces.areas), pieces.pairs, count)
     rename(labels, np.append(names + 1, 0))
-    colours = pyramid.packed_colours(traits[:, grain.L : grain.B + 1])
+    colours = pyramid.packed_colours(traits[:, kmeans.L : kmeans.B + 1])
     while sizes:
         labels = refined(labels, sizes.pop(), colours)
     if not has_gaps:

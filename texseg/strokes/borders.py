@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import int32, uint64
 
-from texseg.compiled import helper, in_parallel, inline, kernel
+from texseg._core.compiled import helper, in_parallel, inline, kernel
 
 STIFFNESS = 45  # squared colour error that one diagonal neighbour outweighs; others count twice
 TILE_HEIGHT, TILE_WIDTH = 64, 256  # with its rim, a tile stays in the processor's cache

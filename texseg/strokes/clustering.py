@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from texseg import grain
-from texseg.compiled import in_parallel
-from texseg.labels import rectangles, rename
+from texseg._core import kmeans
+from texseg._core.compiled import in_parallel
+from texseg._core.regions import rectangles, rename
 from texseg.strokes.pieces import AREA, TRAITS, WEIGHT, X
 from texseg.strokes.pyramid import colour_planes
 
@@ -20,7 +20,7 @@ MERGING_SPACE = 0.6  # weight of position when pieces merge, against its weight 
 def grain_of(sizes: list[np.ndarray]) -> np.ndarray:
     """Return the smallest image's direction bins, read one size finer, where hair still shows."""
     step = 2 if len(sizes) > 1 else 1
-    bins = grain.direction_bins(colour_planes(sizes[-step])[0])
+    bins = kmeans.direction_bins(colour_planes(sizes[-step])[0])
     return np.ascontiguousarray(bins[::step, ::step])
 
 
@@ -29,9 +29,9 @@ def clustered(
     bins: np.ndarray,
     valid: np.ndarray,
     count: int,
-    weights: grain.Weights,
+    weights: kmeans.Weights,
     passes: int,
-) -> tuple[np.ndarray, grain.Weights]:
+) -> tuple[np.ndarray, kmeans.Weights]:
     """Run directional K-means from a grid; return labels and the weights used."""
     height, width = valid.shape
     share = np.count_nonzero(valid) / valid.size
@@ -48,19 +48,19 @@ def clustered(
         used = np.zeros(centres, bool)
         used[labels[valid]] = True
         labels, centres = rename(labels, np.append(np.cumsum(used) - 1, -1)), int(used.sum())
-    tiles = -(-height // grain.TILE) * -(-width // grain.TILE)
+    tiles = -(-height // kmeans.TILE) * -(-width // kmeans.TILE)
     for _ in range(passes):
-        table = grain.characteristics(planes, bins, labels, centres, weights)
+        table = kmeans.characteristics(planes, bins, labels, centres, weights)
         old, labels = labels, np.empty_like(labels)
-        in_parallel(grain.reassign, tiles, 4 + tiles // 256, planes, table, reach, old, labels)
+        in_parallel(kmeans.reassign, tiles, 4 + tiles // 256, planes, table, reach, old, labels)
     return labels, weights
 
 
 def merging_traits(table: np.ndarray, areas: np.ndarray) -> np.ndarray:
     """Turn the characteristic table into traits that average: F² becomes an ellipse."""
     traits = np.empty((len(areas), TRAITS), np.float32)
-    traits[:, X:AREA], traits[:, AREA] = table[: grain.COS].T, areas
-    cos, sin, along, gain = table[grain.COS :]
+    traits[:, X:AREA], traits[:, AREA] = table[: kmeans.COS].T, areas
+    cos, sin, along, gain = table[kmeans.COS :]
     least, most = MERGING_SPACE * along**2, MERGING_SPACE * (along + gain) ** 2
     swing = (most - least) / 2
     traits.T[WEIGHT:] = least + swing, swing * (cos * cos - sin * sin), swing * 2 * cos * sin

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, int32, uint32, uint64
 
-from texseg.compiled import in_parallel, inline, kernel
+from texseg._core.compiled import in_parallel, inline, kernel
 
 PART = 1 << 22  # pixels, or merges tried, between two chances for Ctrl-C
 

@@ -7,8 +7,8 @@ so that a segment's mean is also its best paint. An excluded pixel is -1.
 import numpy as np
 from numpy import float32, int32, uint64
 
-from texseg.compiled import in_parallel, inline, kernel
-from texseg.levels import Levels
+from texseg._core.compiled import in_parallel, inline, kernel
+from texseg._core.tones import Levels
 
 WHITE = 255  # field units from black to white
 CHROMA = 2.0  # weight of the opponent colours; borders between objects show more in them

@@ -5,7 +5,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.patches import Rectangle
 
-from texseg import grain, papers
+from texseg import papers
+from texseg._core import kmeans
 from texseg.papers.divided import area_groups
 from texseg.study.plots import axes_grid, title
 
@@ -21,7 +22,7 @@ def show_directions(bins: np.ndarray) -> None:
         for (y, x), weight in np.ndenumerate(mask):
             axes.text(x, y, str(weight), ha="center", va="center", fontsize=14)
         title(axes, text)
-    for da, (x, y) in enumerate(zip(grain.UNIT_X[:16], -grain.UNIT_Y[:16], strict=True)):
+    for da, (x, y) in enumerate(zip(kmeans.UNIT_X[:16], -kmeans.UNIT_Y[:16], strict=True)):
         wheel.plot([-x, x], [-y, y], color=WHEEL[da], linewidth=2)
         wheel.text(1.15 * x, 1.15 * y, str(da), ha="center", va="center", fontsize=8)
     wheel.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect="equal")

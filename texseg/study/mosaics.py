@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from texseg.checks import check_count
+from texseg._core.checks import check_count
 
 LAYOUTS = ("straight", "slanted", "curved")
 

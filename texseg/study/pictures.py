@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib import colormaps
 
-from texseg.levels import as_bytes
+from texseg._core.tones import as_bytes
 from texseg.study.scores import borders, matching
 
 TWENTY = np.rint(255 * colormaps["tab20"](np.r_[0:20:2, 1:20:2])[:, :3]).astype(np.uint8)

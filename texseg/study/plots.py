@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from texseg.levels import as_bytes
+from texseg._core.tones import as_bytes
 
 WIDTH = 10.0  # inches
 

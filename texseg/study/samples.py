@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
-from texseg.levels import as_bytes, nominal_range
+from texseg._core.image import complete_colour
+from texseg._core.tones import as_bytes, nominal_range
+from texseg.io.reading import read_image
 from texseg.papers.windows import grey_of
-from texseg.pixels import complete_colour
-from texseg.reading import read_image
 from texseg.study.mosaics import compose, layout
 
 DATA = Path(__file__).parents[2] / "data"

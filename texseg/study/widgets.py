@@ -9,7 +9,7 @@ import ipywidgets as ui
 import numpy as np
 from PIL import Image
 
-from texseg.levels import as_bytes
+from texseg._core.tones import as_bytes
 
 Drawing = tuple[Mapping[str, np.ndarray], str]  # titled pictures, and a caption
 ALPHAS = (1e-12, 1e-6, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg.checks import check_count
-from texseg.levels import quantise, value_range
-from texseg.pixels import bounding_box, colour_and_validity, row_parts
+from texseg._core.checks import check_count
+from texseg._core.image import bounding_box, colour_and_validity, row_parts
+from texseg._core.tones import quantise, value_range
 from texseg.textures.bands import band_variances
 from texseg.textures.gaussians import project
 from texseg.textures.merging import merge_patches

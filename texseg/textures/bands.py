@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texseg.compiled import in_parallel
-from texseg.pixels import PART
+from texseg._core.compiled import in_parallel
+from texseg._core.image import PART
 from texseg.textures.filters import (
     BINOMIAL_3,
     amplitude_rows,

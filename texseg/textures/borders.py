@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texseg.compiled import helper, inline, kernel
+from texseg._core.compiled import helper, inline, kernel
 from texseg.textures.filters import RADIUS, gaussian
 from texseg.textures.gaussians import interior_weights, mahalanobis, mean_and_scatter, moments
 

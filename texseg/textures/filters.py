@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from texseg.compiled import helper, in_parallel, inline, kernel
-from texseg.pixels import PART
+from texseg._core.compiled import helper, in_parallel, inline, kernel
+from texseg._core.image import PART
 
 RADIUS = 4
 OFFSETS = np.arange(-RADIUS, RADIUS + 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from texseg.compiled import inline, kernel
+from texseg._core.compiled import inline, kernel
 
 BORDER_WEIGHT = 0.1
 

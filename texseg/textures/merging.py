@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texseg.compiled import inline, kernel
+from texseg._core.compiled import inline, kernel
 from texseg.textures.bands import Windows
 from texseg.textures.borders import keep_every_label, relabel
 from texseg.textures.gaussians import interior_weights, mean_and_scatter, moments

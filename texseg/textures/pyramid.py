@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texseg.compiled import in_parallel, kernel
-from texseg.levels import Levels
-from texseg.pixels import PART, row_parts
+from texseg._core.compiled import in_parallel, kernel
+from texseg._core.image import PART, row_parts
+from texseg._core.tones import Levels
 from texseg.textures.filters import BINOMIAL_3, blur, shrink
 
 MOST_WINDOWS = 8000  # so a square image has 45 to 89 windows a side

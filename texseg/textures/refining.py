@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from texseg.compiled import kernel
+from texseg._core.compiled import kernel
 from texseg.textures.bands import Windows
 from texseg.textures.borders import FINE, keep_every_label, relabel
 from texseg.textures.filters import enlarge

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from texseg.checks import check_plane, check_shape
+from texseg._core.checks import check_plane, check_shape
 
 PART = 1 << 19  # pixels per step of a pass over the image: bounds temporaries, lets Ctrl-C in
 

@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from texseg.checks import UnfitImageError, check_size
-from texseg.pixels import as_array, kernel_input
+from texseg._core.checks import UnfitImageError, check_size
+from texseg._core.image import as_array, kernel_input
 
 # How to turn a picture upright, by its orientation tag: transpose, then these row and column steps.
 TURNS = {

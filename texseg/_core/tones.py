@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg.compiled import in_parallel
-from texseg.pixels import PART, as_array, colour_and_validity, kernel_input, row_parts
+from texseg._core.compiled import in_parallel
+from texseg._core.image import PART, as_array, colour_and_validity, kernel_input, row_parts
 
 STEPS = 255 * 16  # levels between black and white; a multiple of 255 keeps 8-bit images exact
 # Where an image is sampled: the R2 sequence, which covers a square evenly without a grid.

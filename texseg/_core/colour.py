@@ -4,9 +4,9 @@ import numpy as np
 from numpy import float32
 from numpy.typing import ArrayLike
 
-from texseg.compiled import in_parallel, inline, kernel
-from texseg.levels import nominal_range, quantise
-from texseg.pixels import complete_colour
+from texseg._core.compiled import in_parallel, inline, kernel
+from texseg._core.image import complete_colour
+from texseg._core.tones import nominal_range, quantise
 
 SRGB_TO_XYZ = [
     [0.412453, 0.357580, 0.180423],

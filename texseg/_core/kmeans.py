@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from texseg.checks import check_number
-from texseg.compiled import helper, in_parallel, inline, kernel
+from texseg._core.checks import check_number
+from texseg._core.compiled import helper, in_parallel, inline, kernel
 
 NO_DIRECTION = 16
 EDGE_ENERGY = math.e**2 - 1  # LL² + CC² from which db > 1, eq. 2

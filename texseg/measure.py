@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg import grain
-from texseg.checks import check_plane
-from texseg.cielab import lab_planes
-from texseg.compiled import in_parallel, kernel
-from texseg.labels import rename
-from texseg.pixels import PART, as_array, colour_and_validity, kernel_input, row_parts
+from texseg._core import kmeans
+from texseg._core.checks import check_plane
+from texseg._core.colour import lab_planes
+from texseg._core.compiled import in_parallel, kernel
+from texseg._core.image import PART, as_array, colour_and_validity, kernel_input, row_parts
+from texseg._core.regions import rename
 
 
 def stroke_table(
@@ -31,23 +31,23 @@ def stroke_table(
         0 is upright, 8 level, 16 none); `degrees` (anticlockwise from level, 0 to 180; NaN for
         none); `directionality` (Dd); `strength` (Dc).
     """
-    weights = grain.checked_weights(k1, k2, space=1.0)
+    weights = kmeans.checked_weights(k1, k2, space=1.0)
     colour, valid = colour_and_validity(image)
     index, names = indexed(labels, colour.shape, valid)
     lab = lab_planes(colour, valid)
-    sums = grain.segment_sums(lab, grain.direction_bins(lab[0]), index, len(names))
-    x, y, lightness, a, b = sums[:, : grain.AREA].T / sums[:, grain.AREA]
-    da, dd, dc = grain.texture_factors(sums, weights)
+    sums = kmeans.segment_sums(lab, kmeans.direction_bins(lab[0]), index, len(names))
+    x, y, lightness, a, b = sums[:, : kmeans.AREA].T / sums[:, kmeans.AREA]
+    da, dd, dc = kmeans.texture_factors(sums, weights)
     return {
         "label": names,
         "y": y,
         "x": x,
-        "area": sums[:, grain.AREA].astype(np.int64),
+        "area": sums[:, kmeans.AREA].astype(np.int64),
         "L": lightness,
         "a": a,
         "b": b,
         "direction": da.astype(np.int64),
-        "degrees": np.where(da == grain.NO_DIRECTION, np.nan, (da * 180 / 16 + 90) % 180),
+        "degrees": np.where(da == kmeans.NO_DIRECTION, np.nan, (da * 180 / 16 + 90) % 180),
         "directionality": dd,
         "strength": dc,
     }

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg.levels import as_bytes
-from texseg.pixels import as_array, colour_and_validity
-from texseg.segments import indexed, mean_colours
+from texseg._core.image import as_array, colour_and_validity
+from texseg._core.tones import as_bytes
+from texseg.measure import indexed, mean_colours
 
 SHEET = 1 << 15  # pixels traced in one call; a call for each small segment is slow
 Boxes = dict[int, tuple[slice, slice]]  # by label

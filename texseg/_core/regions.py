@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from texseg.compiled import in_parallel, kernel
+from texseg._core.compiled import in_parallel, kernel
 
 
 def spread(cells: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Private: what the methods share. Nothing here is promised to stay."""
