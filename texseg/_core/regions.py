@@ -2,7 +2,28 @@
 
 import numpy as np
 
-from texseg._core.compiled import in_parallel, kernel
+from texseg._core.compiled import in_parallel, inline, kernel
+
+
+def renumber(labels: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
+    """Return int32 labels 1..K without gaps, in the old labels' order; 0 where not `valid`.
+
+    The old labels of valid pixels are any integers from 0 that can index a table.
+    """
+    used = np.zeros(int(labels.max(initial=0)) + 1, bool)
+    used[labels if valid is None else labels[valid]] = True
+    numbers = np.cumsum(used, dtype=np.int32)[labels]
+    return numbers if valid is None else np.multiply(numbers, valid, out=numbers)
+
+
+@inline
+def root(parents: np.ndarray, node: int) -> np.uint32:
+    """Return the root of a node's tree, and halve the path to it."""
+    at = np.uint32(node)
+    while parents[at] != at:
+        parents[at] = parents[parents[at]]
+        at = parents[at]
+    return at
 
 
 def spread(cells: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

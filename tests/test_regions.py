@@ -1,0 +1,48 @@
+"""The steps on regions that the segmenters share."""
+
+import numpy as np
+import pytest
+from skimage.segmentation import relabel_sequential
+from sklearn.cluster import AgglomerativeClustering
+from sklearn.feature_extraction.image import grid_to_graph
+from sklearn.metrics import adjusted_rand_score
+
+from texseg._core.merging import merge_pieces
+from texseg._core.regions import renumber
+
+CHAIN = np.array([(0, 1), (1, 2), (2, 3), (3, 4)])
+
+
+def test_renumbering_equals_scikit_images():
+    labels = np.random.default_rng(0).integers(0, 90, (7, 9))
+    assert np.array_equal(renumber(labels), relabel_sequential(labels + 1)[0])
+    valid = labels % 3 > 0
+    assert np.array_equal(renumber(labels, valid), relabel_sequential(labels * valid)[0])
+
+
+def test_merging_weighs_by_area():
+    regions, means = merge_pieces(np.c_[[0, 1, 10, 13, 40]], np.array([1, 3, 1, 1, 1]), CHAIN, 3)
+    assert regions.tolist() == [0, 0, 1, 1, 2]
+    assert means.ravel().tolist() == [0.75, 11.5, 40]
+
+
+def test_merging_agrees_with_scikit_learns_ward():
+    rng, graph = np.random.default_rng(0), grid_to_graph(24, 24)
+    blocks = rng.normal(size=(4, 4, 16)).repeat(6, 0).repeat(6, 1)
+    means = rng.normal(blocks, 0.7).reshape(-1, 16)
+    regions, _ = merge_pieces(means, np.ones(len(means)), np.c_[graph.row, graph.col], 16)
+    expected = AgglomerativeClustering(16, connectivity=graph).fit_predict(means)
+    assert adjusted_rand_score(regions, expected) > 0.97
+
+
+@pytest.mark.parametrize(("weights", "expected"), [((1, 9), [0, 0, 1]), ((9, 1), [0, 1, 0])])
+def test_merging_weighs_each_direction(weights, expected):
+    places = np.array([(x, y, *weights, 0) for x, y in [(0, 0), (1, 0), (0, 1)]])
+    regions, _ = merge_pieces(np.zeros((3, 1)), np.ones(3), np.array([(0, 1), (0, 2)]), 2, places)
+    assert regions.tolist() == expected
+
+
+def test_pieces_without_area_merge_first_and_islands_never():
+    values, areas = np.c_[[0, 99, 50, 1, 2]], np.array([1, 0, 0, 1, 1])
+    assert merge_pieces(values, areas, CHAIN, 3)[1].ravel().tolist() == [0, 1, 2]
+    assert merge_pieces(values, areas, CHAIN[:2], 1)[0].tolist() == [0, 0, 0, 1, 2]
