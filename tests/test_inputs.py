@@ -128,6 +128,8 @@ def test_random_shapes_types_and_parameters(seed):
     channels = [(), (1,), (3,), (4,)][rng.integers(4)]
     image = rng.random(shape + channels) ** rng.choice([0, 1, 30]) * rng.choice([1, 100])
     image = image.astype(rng.choice(["u1", "u2", "i4", "f2", "f4", "f8", "?"]))
+    if channels == (4,):
+        image[..., 3] = rng.random(shape) < 0.9
     mask = rng.random(shape) < rng.choice([0.02, 0.6, 0.97, 1])
     k1, k2, window = rng.choice([0, 6, 100]), rng.choice([0, 0.9, 1]), rng.integers(2, 20)
     results = [

@@ -40,22 +40,26 @@ def check_size(height: int, width: int) -> None:
         )
 
 
-def check_shape(shape: tuple[int, ...]) -> None:
-    """Refuse any shape but (H, W) and (H, W, 1 to 4)."""
+def check_axis(channel_axis: Any, shape: tuple[int, ...]) -> None:
+    """Refuse a `channel_axis` that an image of this shape does not have."""
+    if channel_axis is not None:
+        check_count("channel_axis", channel_axis, -3, 2)
+        if len(shape) != 3:
+            raise ValueError(f"channel_axis needs an image of three axes, not of shape {shape}.")
+
+
+def check_shape(shape: tuple[int, ...], channels_known: bool) -> None:
+    """Refuse any shape but (H, W) and (H, W, C), and one whose last axis may be no channels."""
     if 0 in shape:
         raise UnfitImageError(f"The image is empty (shape {shape}); give at least one pixel.")
-    if len(shape) == 3 and shape[2] > 4 and shape[0] <= 4:
+    if len(shape) not in (2, 3):
+        kind = "no image" if len(shape) < 2 else "a stack of pages"
+        raise UnfitImageError(f"Shape {shape} is {kind}; give one image, (H, W) or (H, W, C).")
+    if len(shape) == 3 and not channels_known and shape[2] > max(4, min(shape[:2]) / 2):
         raise UnfitImageError(
-            f"Shape {shape} has its channels first, or is a stack of pages; "
-            "use np.moveaxis(image, 0, -1), or pass one page."
+            f"Shape {shape} may have its channels first, or be a stack of pages; "
+            "say with channel_axis which axis holds the bands, or pass one page."
         )
-    if len(shape) > 3 or (len(shape) == 3 and shape[2] > 4):
-        raise UnfitImageError(
-            f"Shape {shape} is a stack of pages or has over 4 channels; "
-            "pass one image of shape (H, W), (H, W, 3) or (H, W, 4)."
-        )
-    if len(shape) < 2:
-        raise UnfitImageError(f"Shape {shape} is no image; give (H, W), (H, W, 3) or (H, W, 4).")
     check_size(*shape[:2])
 
 

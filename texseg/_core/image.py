@@ -1,30 +1,198 @@
-"""Take any image array apart into its colour channels and the pixels that count."""
+"""The one way in: take any image apart into its bands and the pixels that count."""
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from texseg._core.checks import check_plane, check_shape
+from texseg._core.checks import check_axis, check_plane, check_shape
 
-PART = 1 << 19  # pixels per step of a pass over the image: bounds temporaries, lets Ctrl-C in
+PART = 1 << 19  # values per step of a pass over the image: bounds temporaries, lets Ctrl-C in
+WHITES = (1, 255, 4095, 65535)  # full scale in the usual encodings
+Box = tuple[slice, slice]
+
+
+class Raster(NamedTuple):
+    """An image as every method takes it."""
+
+    bands: np.ndarray  # (H, W, C), a view of the input; arbitrary where not valid
+    valid: np.ndarray | None  # (H, W) C-contiguous bool; None if every pixel counts
+    is_rgb: bool  # three sRGB channels, which share their units; grey is one band
+
+
+class Declared(np.ndarray):
+    """An array whose file has said what its channels are. Slices and arithmetic keep the class."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if array.ndim == 0 else super().__array_wrap__(array, context, False)
+
+
+class Bands(Declared):
+    """Every channel is data, as with `channel_axis=-1`."""
+
+
+class Picture(Declared):
+    """A second or fourth channel is alpha, whatever it looks like."""
 
 
 def as_array(image: Any) -> np.ndarray:
-    """Return an array or a Pillow image as a checked array of shape (H, W) or (H, W, 1 to 4)."""
+    """Return a NumPy, Dask or Pillow image as an array, with its mask and class if it has any."""
     if isinstance(image, str | os.PathLike):
         raise TypeError(f"{image!r} is a path, not an image; pass texseg.read_image(path).")
     if hasattr(image, "getbands"):  # Pillow: palette indices and inks are not colours
-        if image.mode not in ("1", "L", "LA", "RGB", "RGBA", "F") and image.mode[0] != "I":
-            image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-        elif image.mode in ("L", "RGB") and image.has_transparency_data:
-            image = image.convert("RGBA")
-    array = np.asarray(image)
+        if image.has_transparency_data and image.mode[0] != "I":
+            return np.asarray(image.convert("RGBA")).view(Picture)
+        if image.mode not in ("1", "L", "RGB", "F") and image.mode[0] != "I":
+            image = image.convert("RGB")
+    array = np.asanyarray(image.compute() if hasattr(image, "compute") else image)
     if array.dtype.kind not in "buif":
-        raise TypeError(f"An image of type {array.dtype} is not possible; give real numbers.")
-    check_shape(array.shape)
+        raise TypeError(f"An array of type {array.dtype} is not possible; give real numbers.")
     return array
+
+
+def as_plane(name: str, plane: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    """Return a mask or a label image as a plain (H, W) array, 0 where it is masked or NaN."""
+    array = check_plane(name, np.ma.filled(as_array(plane), 0), shape)
+    return np.where(np.isnan(array), 0, array) if array.dtype.kind == "f" else array
+
+
+def as_raster(
+    image: ArrayLike, mask: ArrayLike | None = None, channel_axis: int | None = None
+) -> Raster:
+    """Return the bands of an image, and which pixels count.
+
+    A pixel does not count if it is fully transparent, or if any of its bands is NaN or masked.
+    With `channel_axis` every channel is a band. Without it, three channels are RGB, or one band
+    if they are equal, and a second or fourth is alpha if it looks like alpha.
+    """
+    array = as_array(image)
+    bands, alpha, is_rgb = split_channels(array, channel_axis)
+    conditions = [] if alpha is None else [alpha > 0]
+    if mask is not None:
+        conditions.append(as_plane("mask", mask, bands.shape).astype(bool, copy=False))
+    if np.ma.is_masked(array):
+        conditions.append(~in_any_band(channels_last(np.ma.getmaskarray(array), channel_axis)))
+    valid = np.ascontiguousarray(np.logical_and.reduce(conditions)) if conditions else None
+    if bands.dtype.kind == "f" and not all(np.isfinite(bands[r]).all() for r in row_parts(bands)):
+        valid = without_nan(bands, valid)
+    if valid is not None and valid.all():
+        valid = None
+    if is_rgb and is_grey(bands, valid):
+        return Raster(bands[..., :1], valid, False)
+    return Raster(bands, valid, is_rgb)
+
+
+def channels_last(array: np.ndarray, channel_axis: int | None) -> np.ndarray:
+    """Return an (H, W, C) view."""
+    return np.atleast_3d(array) if channel_axis is None else np.moveaxis(array, channel_axis, 2)
+
+
+def split_channels(
+    array: np.ndarray, channel_axis: int | None
+) -> tuple[np.ndarray, np.ndarray | None, bool]:
+    """Return plain views of the bands and of the alpha, if any, and whether the bands are RGB."""
+    data = np.ma.getdata(array)
+    check_axis(channel_axis, data.shape)
+    all_bands = channel_axis is not None or isinstance(data, Bands)
+    channels = np.asarray(data if channel_axis is None else channels_last(data, channel_axis))
+    check_shape(channels.shape, all_bands)
+    channels = np.atleast_3d(channels)
+    count, last = channels.shape[2], channels[..., -1]
+    if not all_bands and count in (2, 4) and (isinstance(data, Picture) or looks_like_alpha(last)):
+        return channels[..., :-1], last, count == 4
+    return channels, None, count == 3 and not all_bands
+
+
+def looks_like_alpha(channel: np.ndarray) -> bool:
+    """Tell alpha from data: it is on or off, or it reaches opaque and has little texture."""
+    peaks = np.fmax.reduce(channel, axis=1)
+    shown, opaque = np.flatnonzero(peaks > 0), float(np.fmax.reduce(peaks))
+    rows = channel[shown[:: len(shown) // 32 + 1] if len(shown) else [0]].astype(np.float64)
+    if (rows < -opaque / 4).any():  # more than resampling overshoots
+        return False
+    if not ((rows > 0) & (rows < opaque)).any():
+        return True
+    with np.errstate(invalid="ignore", over="ignore"):
+        bend = np.abs(np.diff(rows, 2, prepend=rows[:, :1], append=rows[:, -1:]))
+    even = (rows == opaque) | (bend <= opaque / 250)
+    return opaque in WHITES and bool(even[rows > 0].mean() > 0.5)
+
+
+def in_any_band(flags: np.ndarray) -> np.ndarray:
+    """Return `flags.any(axis=2)`, which NumPy is slow at when there are few bands."""
+    return np.einsum("yxc->yx", flags)
+
+
+def without_nan(bands: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+    """Leave out the pixels that hold NaN; refuse an infinite value in a pixel that counts."""
+    numbers = np.ones(bands.shape[:2], bool) if valid is None else valid.copy()
+    for rows in row_parts(bands):
+        numbers[rows] &= ~in_any_band(np.isnan(bands[rows]))
+        infinite = in_any_band(np.isinf(bands[rows])) & numbers[rows]
+        if infinite.any():
+            y, x = np.argwhere(infinite)[0]
+            raise ValueError(
+                f"The image holds an infinite value at row {rows.start + y}, column {x}; "
+                "replace it with a finite one, or with NaN to leave the pixel out."
+            )
+    return numbers
+
+
+def is_grey(rgb: np.ndarray, valid: np.ndarray | None) -> bool:
+    """Tell whether the channels are equal in every pixel that counts."""
+    middle = slice(len(rgb) // 2, len(rgb) // 2 + 1)  # settles most colour images at once
+    for rows in [middle, *row_parts(rgb)]:
+        red, green, blue = rgb[rows, :, 0], rgb[rows, :, 1], rgb[rows, :, 2]
+        coloured = (red != green) | (red != blue)
+        if (coloured if valid is None else coloured & valid[rows]).any():
+            return False
+    return True
+
+
+def complete_colour(image: ArrayLike) -> np.ndarray:
+    """Return (H, W, 1 or 3) colours for the published methods: alpha is ignored, NaN refused."""
+    array = as_array(image)
+    bands = split_channels(array, None)[0]
+    if bands.shape[2] not in (1, 3):
+        raise ValueError(
+            f"The image has {bands.shape[2]} bands, and the published methods take grey or RGB; "
+            "pass one band or three, or use segment_textures or segment_strokes."
+        )
+    colour, valid, _ = as_raster(bands)
+    if valid is not None or np.ma.is_masked(array):
+        raise ValueError(
+            "The image holds NaN or masked pixels, which the published methods cannot leave out; "
+            "fill them, or use segment_textures or segment_strokes."
+        )
+    return colour
+
+
+def crop_to_valid(raster: Raster) -> tuple[Raster, Box]:
+    """Cut off the margins in which no pixel counts; return the box that is left, for `uncrop`.
+
+    A raster without any valid pixel stays whole.
+    """
+    if raster.valid is None or not raster.valid.any():
+        return raster, np.s_[0 : raster.bands.shape[0], 0 : raster.bands.shape[1]]
+    box = bounding_box(raster.valid)
+    valid = None if raster.valid[box].all() else np.ascontiguousarray(raster.valid[box])
+    return Raster(raster.bands[box], valid, raster.is_rgb), box
+
+
+def uncrop(labels: np.ndarray, box: Box, shape: tuple[int, ...]) -> np.ndarray:
+    """Put the labels of a crop back into an image of `shape`, with 0 around them."""
+    if labels.shape == shape[:2]:
+        return labels
+    whole = np.zeros(shape[:2], labels.dtype)
+    whole[box] = labels
+    return whole
+
+
+def bounding_box(valid: np.ndarray) -> Box:
+    """Return the rows and columns that hold valid pixels, of which there is at least one."""
+    rows, columns = np.flatnonzero(valid.any(axis=1)), np.flatnonzero(valid.any(axis=0))
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
 def kernel_input(array: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
@@ -33,79 +201,11 @@ def kernel_input(array: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarra
 
 
 def row_parts(array: np.ndarray) -> list[slice]:
-    """Cut the rows into parts of about `PART` pixels."""
-    step = max(PART // array.shape[1], 1)
+    """Cut the rows into parts of about `PART` values."""
+    step = max(PART // array[0].size, 1)
     return [slice(top, top + step) for top in range(0, len(array), step)]
 
 
-def colour_and_validity(
-    image: ArrayLike, mask: ArrayLike | None = None
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return the (H, W, 1 or 3) colour channels and which pixels count (None for all).
-
-    NaN, fully transparent and masked pixels do not count. Grey stored as RGB becomes grey.
-    """
-    array = np.atleast_3d(as_array(image))
-    colour = array[..., : 1 if array.shape[2] < 3 else 3]
-    conditions: list[Any] = []
-    if array.shape[2] in (2, 4):
-        conditions.append(array[..., -1] > 0)
-    if mask is not None:
-        conditions.append(check_plane("mask", mask, array.shape).astype(bool, copy=False))
-    if np.ma.is_masked(image):
-        conditions.append(~np.atleast_3d(np.ma.getmaskarray(np.ma.asarray(image))).any(axis=2))
-    if array.dtype.kind == "f":
-        for rows in row_parts(array):
-            if not np.isfinite(colour[rows]).all():
-                conditions.append(not_nan(colour, conditions))
-                break
-    valid = np.ascontiguousarray(np.logical_and.reduce(conditions)) if conditions else None
-    if valid is not None and valid.all():
-        valid = None
-    return colour[..., :1] if is_grey(colour, valid) else colour, valid
-
-
-def not_nan(colour: np.ndarray, conditions: list[np.ndarray]) -> np.ndarray:
-    """Return which pixels hold no NaN; refuse an infinite value in a pixel that counts."""
-    numbers = np.ones(colour.shape[:2], bool)
-    for rows in row_parts(colour):
-        for channel in np.moveaxis(colour[rows], 2, 0):
-            numbers[rows] &= ~np.isnan(channel)
-            infinite = np.logical_and.reduce([np.isinf(channel), *(c[rows] for c in conditions)])
-            if infinite.any():
-                y, x = np.argwhere(infinite)[0]
-                raise ValueError(
-                    f"The image holds an infinite value at row {rows.start + y}, column {x}; "
-                    "replace it with a finite one, or with NaN to leave the pixel out."
-                )
-    return numbers
-
-
-def is_grey(colour: np.ndarray, valid: np.ndarray | None) -> bool:
-    """Tell whether the channels are equal in every pixel that counts."""
-    if colour.shape[2] == 1:
-        return True
-    for rows in [slice(len(colour) // 2, len(colour) // 2 + 1), *row_parts(colour)]:
-        red, green, blue = colour[rows, :, 0], colour[rows, :, 1], colour[rows, :, 2]
-        coloured = (red != green) | (red != blue)
-        if (coloured if valid is None else coloured & valid[rows]).any():
-            return False
-    return True
-
-
-def complete_colour(image: ArrayLike) -> np.ndarray:
-    """Return the colour channels for the published methods: alpha is ignored, NaN refused."""
-    array = np.atleast_3d(as_array(image))
-    colour, valid = colour_and_validity(array[..., : 1 if array.shape[2] < 3 else 3])
-    if valid is not None or np.ma.is_masked(image):
-        raise ValueError(
-            "The image holds NaN or masked pixels, which the published methods cannot leave out; "
-            "fill them, or use segment_textures or segment_strokes."
-        )
-    return colour
-
-
-def bounding_box(valid: np.ndarray) -> tuple[slice, slice]:
-    """Return the rows and columns that hold valid pixels, of which there is at least one."""
-    rows, columns = np.flatnonzero(valid.any(axis=1)), np.flatnonzero(valid.any(axis=0))
-    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+def colour_and_validity(image: ArrayLike, mask: ArrayLike | None = None) -> tuple[Any, Any]:
+    """Superseded by `as_raster`."""
+    return as_raster(image, mask)[:2]

@@ -1,41 +1,78 @@
-"""Find an image's black and white, whatever its units, and quantise it between them."""
+"""Find the black and white of each band, whatever its units, and quantise it between them."""
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg._core.compiled import in_parallel
-from texseg._core.image import PART, as_array, colour_and_validity, kernel_input, row_parts
+from texseg._core.image import (
+    PART,
+    Raster,
+    as_array,
+    as_raster,
+    colour_and_validity,
+    kernel_input,
+    row_parts,
+)
 
-STEPS = 255 * 16  # levels between black and white; a multiple of 255 keeps 8-bit images exact
+STEPS = 255 * 16  # codes between black and white; a multiple of 255 keeps 8-bit images exact
 # Where an image is sampled: the R2 sequence, which covers a square evenly without a grid.
 SPOTS = np.outer([0.7548776662466927, 0.5698402909980532], np.arange(1, 1025)) % 1
+LEAST_SAMPLE = 256  # values, besides the flat ground
+TAIL = 0.002  # share of the values below black, and above white
+FENCE = 3  # a value this many spreads outside the middle of the values has no say in the range
+SHOULDER = 0.1  # tones gained beyond black or white for each factor of e; 2 is 2,200 ranges out
 
 
-class Levels(NamedTuple):
-    """An image as small integers: `tones[codes]` is 0 for black, 1 for white, and in -1..2."""
+class Quantised(NamedTuple):
+    """An image as small integers: `tones[c, codes[..., c]]` is 0 at black and 1 at white."""
 
-    codes: np.ndarray  # (H, W, 1 or 3), C-contiguous uint8 or uint16; arbitrary where not valid
-    tones: np.ndarray  # float64, one per code
+    codes: np.ndarray  # (H, W, C) C-contiguous uint8 or uint16; arbitrary where not valid
+    tones: np.ndarray  # (C, number of codes) float64, from -1 to 2
     valid: np.ndarray | None  # (H, W) C-contiguous bool; None if every pixel counts
+    is_rgb: bool
 
 
-def value_range(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
-    """Return the values to take as black and white.
+def value_ranges(raster: Raster) -> np.ndarray:
+    """Return the black and white of each band, (C, 2). The channels of RGB share one pair."""
+    bands, valid, is_rgb = raster
+    if is_rgb:
+        return np.array([bulk_range(sample_of(bands, valid))] * 3)
+    return np.array([bulk_range(sample_of(band, valid)) for band in np.moveaxis(bands, 2, 0)])
 
-    They enclose 99.6% of a sample of the valid pixels, so that a few hot pixels cannot flatten
-    the rest. Where that much of the image is flat, they are its extremes.
+
+def sample_of(band: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+    """Return some hundreds of valid values, even if most of the band is flat or left out."""
+    y, x = (SPOTS * np.array(band.shape[:2])[:, None]).astype(np.intp)
+    sample = np.sort(band[y, x] if valid is None else band[y, x][valid[y, x]], axis=None)
+    ground = sample[len(sample) // 2 :][:1]  # the median, which is the flat value if there is one
+    if len(sample) and np.count_nonzero(sample != ground) >= LEAST_SAMPLE:
+        return sample
+    parts = (band[rows] if valid is None else band[rows][valid[rows]] for rows in row_parts(band))
+    rest = np.concatenate([part[part != ground] if len(ground) else part.ravel() for part in parts])
+    if len(rest) > SPOTS.shape[1]:
+        rest = rest[(SPOTS[0] * len(rest)).astype(np.intp)]
+    return np.concatenate([rest, ground.repeat(len(rest) + 1)])
+
+
+def bulk_range(sample: np.ndarray) -> tuple[float, float]:
+    """Return the ends of the bulk of the values.
+
+    The fences are set by the distinct values, among which a nodata marker or a flat frame is
+    only one, however many pixels it fills.
     """
-    y, x = (SPOTS * np.array(colour.shape[:2])[:, None]).astype(np.intp)
-    sample = colour[y, x] if valid is None else colour[y, x][valid[y, x]]
-    if sample.size >= 256:
-        ordered = np.sort(sample.astype(np.float64), axis=None)
-        low, high = ordered[len(ordered) // 500], ordered[-1 - len(ordered) // 500]
-        if low < high:
-            return low, high
-    return extremes(colour, valid)
+    values, counts = np.unique(sample.astype(np.float64), return_counts=True)
+    if len(values) < 2:
+        return (values[0], values[0]) if len(values) else (0.0, 0.0)
+    outer = max(len(values) // 10, 1) if len(values) > 3 else 0
+    low, high = values[[outer, -1 - outer]].tolist()
+    inside = (values >= low - FENCE * (high - low)) & (values <= high + FENCE * (high - low))
+    values, counts = values[inside], counts[inside]
+    counts = np.minimum(counts, counts.sum() - counts.max())  # a flat ground weighs at most half
+    ordered = values.repeat(counts)
+    tail = int(TAIL * len(ordered))
+    return ordered[tail], ordered[-1 - tail]
 
 
 def extremes(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
@@ -65,35 +102,71 @@ def nominal_range(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, 
     return low, high
 
 
-def quantise(
-    colour: np.ndarray, valid: np.ndarray | None, black: float, white: float, steps: int = STEPS
-) -> Levels:
-    """Map `black`..`white` onto `steps` (at most 21845) steps, alike for every array type."""
-    gain = steps / (white - black) if white > black else 0.0
-    gain = gain if math.isfinite(gain) else 0.0
+def quantise(raster: Any, ranges: Any = None, *old: Any, steps: int = STEPS) -> Any:
+    """Return the `Quantised` of a `Raster`: tones in `steps` (at most 21845), alike for all types.
 
-    def level(values: np.ndarray) -> np.ndarray:
-        scaled = np.subtract(values, black, dtype=np.float64)
-        with np.errstate(over="ignore", invalid="ignore"):
-            scaled *= gain
-        scaled += steps + 0.501  # off the half, where float32 and integer copies would round apart
-        return np.fmin(np.fmax(scaled, 0, out=scaled), 3 * steps, out=scaled).astype(np.uint16)
+    `ranges` is (C, 2), by default `value_ranges(raster)`. Given it, a pixel's tone depends on no
+    other pixel. Tones are linear from black to white and logarithmic beyond, so that outliers
+    cannot flatten the rest and yet stay apart. Grey with the ranges of RGB becomes RGB.
+    """
+    if old:
+        codes, tones, valid, _ = quantise(
+            Raster(raster, ranges, False), [old[:2]] * raster.shape[2], steps=(*old, STEPS)[2]
+        )
+        return Levels(codes, tones[0], valid)
+    bands, valid, is_rgb = raster
+    black, white = np.asarray(value_ranges(raster) if ranges is None else ranges, np.float64).T
+    if bands.shape[2] == 1 and len(black) == 3:  # such as an empty tile of a colour slide
+        bands, is_rgb = bands.repeat(3, axis=2), True
+    with np.errstate(all="ignore"):
+        gain = np.nan_to_num(1 / (white - black), posinf=0)
+    if bands.dtype == np.uint8:  # the bytes are their own codes
+        codes = tone_codes(np.arange(256), black[:, None], gain[:, None], steps)
+        return Quantised(kernel_input(bands), codes / steps - 1, valid, is_rgb)
+    codes = np.empty(bands.shape, np.uint16)
+    blacks, gains = np.tile(black, (bands.shape[1], 1)), np.tile(gain, (bands.shape[1], 1))
 
-    if colour.dtype == np.uint8:
-        tones = level(np.arange(256)) / steps - 1
-        return Levels(kernel_input(colour), tones, valid)
-    codes = np.empty(colour.shape, np.uint16)
+    def fill(
+        top: int, bottom: int
+    ) -> None:  # whole rows of factors, so that NumPy's loops are long
+        codes[top:bottom] = tone_codes(bands[top:bottom], blacks, gains, steps)
 
-    def fill(top: int, bottom: int) -> None:
-        codes[top:bottom] = level(colour[top:bottom])
+    in_parallel(fill, len(bands), PART // 16 // bands[0].size)
+    tones = np.tile(np.arange(3 * steps + 1) / steps - 1, (len(black), 1))
+    return Quantised(codes, tones, valid, is_rgb)
 
-    in_parallel(fill, len(colour), PART // 16 // colour.shape[1])
-    return Levels(codes, np.arange(3 * steps + 1) / steps - 1, valid)
+
+def tone_codes(values: np.ndarray, black: np.ndarray, gain: np.ndarray, steps: int) -> np.ndarray:
+    """Return the codes of some values: 0 for a tone of -1, up to 3 × `steps` for a tone of 2."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        tones = np.subtract(values, black, dtype=np.float64, order="C")
+        tones *= gain
+        beyond = np.flatnonzero((tones < 0) | (tones > 1))
+        end = tones.flat[beyond].clip(0, 1)
+        excess = tones.flat[beyond] - end
+        shoulder = np.minimum(SHOULDER * np.log1p(np.abs(excess) / SHOULDER), 1)
+        tones.flat[beyond] = end + np.copysign(shoulder, excess)
+        tones *= steps
+        tones += steps + 0.501  # off the half, where float32 and integer copies would round apart
+        return np.fmax(tones, 0, out=tones).astype(np.uint16)  # NaN becomes 0
+
+
+class Levels(NamedTuple):
+    """Superseded by `Quantised`."""
+
+    codes: np.ndarray
+    tones: np.ndarray
+    valid: np.ndarray | None
+
+
+def value_range(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
+    """Superseded by `value_ranges`."""
+    return bulk_range(sample_of(colour, valid))
 
 
 def stretched_levels(image: ArrayLike, mask: ArrayLike | None = None) -> Levels:
-    """Return the image with its own range stretched from black to white, whatever its units."""
-    colour, valid = colour_and_validity(image, mask)
+    """Superseded by `quantise`."""
+    colour, valid, _ = as_raster(image, mask)
     return quantise(colour, valid, *value_range(colour, valid))
 
 
