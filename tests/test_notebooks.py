@@ -83,4 +83,4 @@ def test_every_control_redraws_and_a_wrong_value_is_reported():
         before, live.controls[name].value = picture.value, value
         assert picture.value != before, name
     live.controls["texture_2"].value = "missing.png"
-    assert "missing.png" in live.caption.value
+    assert "missing.png" in live.notice.value

@@ -17,6 +17,7 @@ from texseg.study.mosaics import compose, layout
 DATA = Path(__file__).parents[2] / "data"
 SWATCHES = ("flowers", "tiles", "water", "sand", "raffia", "grass", "rocks", "stucco")
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket", "camera")  # shipped with scikit-image
+NAMES = SWATCHES + PHOTOGRAPHS
 ENDINGS = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 
 
@@ -35,9 +36,28 @@ def named(name: str) -> np.ndarray:
     return image
 
 
+def existing_file(source: str | Path) -> Path:
+    """Return the file at `source`, or say where it was sought and which names would do."""
+    if not isinstance(source, str | Path):
+        raise ValueError(f"{source!r} is no picture; give a name or a path, in quotes.")
+    file = Path(source).expanduser().absolute()
+    if file.is_file():
+        return file
+    if not str(source):
+        cause = "No picture is named"
+    elif file.is_dir():
+        cause = f"{file} is a folder"
+    else:
+        cause = f"There is no {file.name} in {file.parent}"
+    raise FileNotFoundError(
+        f"{cause}. Give the path of an image file, a swatch ({', '.join(SWATCHES)}) "
+        f"or a photograph ({', '.join(PHOTOGRAPHS)})."
+    )
+
+
 def picture(source: str | Path) -> np.ndarray:
     """Return a swatch or a photograph by its name, or else read the file."""
-    return named(source) if source in SWATCHES + PHOTOGRAPHS else read_image(source)
+    return named(source) if source in NAMES else read_image(existing_file(source))
 
 
 def photograph(source: str | Path) -> np.ndarray:
@@ -57,9 +77,17 @@ def reduced(image: np.ndarray, side: int = 512) -> np.ndarray:
     return (means if image.dtype.kind == "f" else np.rint(means)).astype(image.dtype)
 
 
-@lru_cache(maxsize=1)
 def preview(source: str | Path) -> np.ndarray:
     """Return `photograph(source)`, reduced so that a widget redraws quickly."""
+    if source in NAMES:
+        return last_preview(source, ())
+    status = existing_file(source).stat()
+    return last_preview(source, (status.st_ino, status.st_size, status.st_mtime, status.st_ctime))
+
+
+@lru_cache(maxsize=1)
+def last_preview(source: str | Path, _version: tuple[float, ...]) -> np.ndarray:
+    """`_version` is part of the cache's key, so that a replaced file is read again."""
     return reduced(photograph(source))
 
 

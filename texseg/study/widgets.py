@@ -13,6 +13,7 @@ from texseg._core.tones import as_bytes
 
 Drawing = tuple[Mapping[str, np.ndarray], str]  # titled pictures, and a caption
 ALPHAS = (1e-12, 1e-6, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1)
+STALE = "texseg-stale"  # a CSS class
 
 
 class Line(ui.HTML):
@@ -23,22 +24,39 @@ class Line(ui.HTML):
         self.value = html.escape(text)
 
 
+class Notice(Line):
+    """A line in the theme's colour for errors. It also carries the style that dims stale parts."""
+
+    def say(self, text: str) -> None:
+        """Replace the text; an empty one hides the line."""
+        self.value = text and (
+            f"<style>.{STALE} {{opacity: 0.25}}</style>"
+            '<div role="alert" style="color: var(--jp-error-color1, #d32f2f); line-height: 1.4">'
+            f"{html.escape(text)}</div>"
+        )
+
+
 class Live(ui.VBox):
     """Controls above pictures. `draw` gets the controls' values by name and returns a `Drawing`.
 
-    Pictures stay on screen until their new bytes arrive, so nothing flickers.
+    Pictures stay on screen until their new bytes arrive, so nothing flickers. If they cannot be
+    redrawn, `notice` says why, above the controls, and the old ones are dimmed.
     """
 
     def __init__(self, draw: Callable[..., Drawing], **controls: ui.ValueWidget) -> None:
         self.draw, self.controls = draw, controls
-        self.panels, self.caption = ui.HBox(), Line()
+        self.notice, self.panels, self.caption = Notice(), ui.HBox(), Line()
         self.show(*draw(**self.values()))  # a fault at the start stops the notebook
         for name, control in controls.items():
             control.description = control.description or name.replace("_", " ")
             control.style.description_width = "8em"
             control.observe(self.redraw, "value")
         self.knobs = ui.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([self.knobs, self.panels, self.caption])
+        if any(isinstance(control, ui.Combobox) for control in controls.values()):
+            reread = ui.Button(description="Read again", tooltip="After a file has changed")
+            reread.on_click(self.redraw)
+            self.knobs.children += (reread,)
+        super().__init__([self.notice, self.knobs, self.panels, self.caption])
 
     def __repr__(self) -> str:
         return "Run this notebook (`make lab`) to use the widget."
@@ -51,8 +69,16 @@ class Live(ui.VBox):
         """Draw again; say so if the values are not possible, which Jupyter would not."""
         try:
             self.show(*self.draw(**self.values()))
-        except (ValueError, OSError) as error:
-            self.caption.say(f"Not redrawn: {error}")
+        except Exception as error:
+            self.fail(f"Not redrawn: {str(error) or type(error).__name__}")
+            if not isinstance(error, ValueError | OSError | MemoryError):
+                raise  # a fault in the code: its traceback belongs in Jupyter's log
+
+    def fail(self, message: str) -> None:
+        """Put a message at the top, and dim the pictures and the caption until the next `show`."""
+        self.notice.say(message)
+        for part in (self.panels, self.caption):
+            part.add_class(STALE)
 
     def show(self, pictures: Mapping[str, np.ndarray], caption: str) -> None:
         """Put the pictures and the caption on screen."""
@@ -65,6 +91,9 @@ class Live(ui.VBox):
         for panel, (text, picture) in zip(self.panels.children, pictures.items(), strict=True):
             panel.children[0].value, panel.children[1].value = text, png_bytes(picture)
         self.caption.say(caption)
+        self.notice.say("")
+        for part in (self.panels, self.caption):
+            part.remove_class(STALE)
 
 
 def png_bytes(picture: np.ndarray) -> bytes:
