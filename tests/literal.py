@@ -1,5 +1,6 @@
 """The papers' equations, written out slowly, for the fast code to agree with."""
 
+import itertools
 import math
 
 import numpy as np
@@ -76,13 +77,66 @@ def shape_factor(dx, dy, da, dd, dc):
     return 1 + dc * (1 + dd * (np.where(gap < 8, gap, 16 - gap) / 4 - 1))
 
 
-def distances(lab, bins, labels, k1, k2, kx):
-    """H of eq. 17 from every segment to every pixel."""
-    y, x = np.indices(labels.shape)
-    result = []
-    for j in range(labels.max() + 1):
-        cx, cy, *colour, da, dd, dc = characteristics(lab, bins, labels == j, k1, k2)
-        f = shape_factor(cx - x, cy - y, da, dd, dc)
-        colour_term = sum((mean - plane) ** 2 for mean, plane in zip(colour, lab, strict=True))
-        result.append(kx * (f * (cx - x)) ** 2 + kx * (f * (cy - y)) ** 2 + colour_term)
-    return np.array(result)
+def kmeans(lab, bins, labels, pixels, segments, k1, k2, kx, cap):
+    """Steps 2 to 4 on the `pixels` of an area, among its `segments`."""
+    y, x = np.nonzero(pixels)
+
+    def whole_table():
+        present = [j for j in segments if (labels == j).any()]
+        return {j: characteristics(lab, bins, labels == j, k1, k2) for j in present}
+
+    table = whole_table()
+    for done in range(1, cap + 1):
+        h = []
+        for cx, cy, *colour, da, dd, dc in table.values():
+            f = shape_factor(cx - x, cy - y, da, dd, dc)
+            colour_term = ((np.c_[colour] - lab[:, y, x]) ** 2).sum(axis=0)
+            h.append(kx * (f * (cx - x)) ** 2 + kx * (f * (cy - y)) ** 2 + colour_term)
+        labels[y, x] = np.array(list(table))[np.argmin(h, axis=0)]  # step 2
+        before, table = table, whole_table()  # step 3
+        moves = np.array([np.subtract(table[j], before[j])[:5] for j in table])
+        if (moves**2 @ [kx, kx, 1, 1, 1]).max() < 1:  # step 4
+            return done, True
+    return cap, False
+
+
+def farthest_pixels(lab, labels, pixels, cd2):
+    """The farthest of `pixels` in each segment in which that is beyond Cd2."""
+    found = []
+    for j in np.unique(labels[pixels]):
+        gaps = np.linalg.norm(lab - lab[:, labels == j].mean(axis=1)[:, None, None], axis=0)
+        gaps[(labels != j) | ~pixels] = 0
+        if gaps.max() > cd2 - 0.01:
+            found.append(np.unravel_index(gaps.argmax(), gaps.shape))
+    return found
+
+
+def directional_method(lab, k1, k2, cd2, space=0.3, spacing=12, core=48, overlap=8, cap=30):
+    """The whole method as docs/directional.md reads it. Returns labels from 1, and the rounds."""
+    lab, bins = lab.astype(float), directions(lab[0])
+    (height, width), (y, x) = bins.shape, np.indices(bins.shape)
+    down, across = math.ceil(height / spacing), math.ceil(width / spacing)
+    labels = y * down // height * across + x * across // width  # step 1
+    names, rounds = itertools.count(down * across), []
+    cores = set(zip((y // core).flat, (x // core).flat, strict=True))
+    while cores:
+        for parity in [(0, 0), (0, 1), (1, 0), (1, 1)]:
+            start = labels.copy()
+            for i, j in sorted(c for c in cores if (c[0] % 2, c[1] % 2) == parity):
+                pixels = (y + overlap >= i * core) & (y - overlap < (i + 1) * core)
+                pixels &= (x + overlap >= j * core) & (x - overlap < (j + 1) * core)
+                segments = list(np.unique(start[pixels]))
+                own, tried, with_kmeans = start.copy(), set(), True
+                while True:
+                    if with_kmeans:
+                        rounds.append(kmeans(lab, bins, own, pixels, segments, k1, k2, space, cap))
+                    if not (seeds := farthest_pixels(lab, own, pixels, cd2)):
+                        break
+                    with_kmeans &= not tried.issuperset(seeds)
+                    tried.update(seeds)
+                    for seed in seeds:
+                        own[seed] = next(names)
+                        segments.append(own[seed])
+                labels[pixels] = own[pixels]
+        cores = {(i // core, j // core) for i, j in farthest_pixels(lab, labels, y >= 0, cd2)}
+    return np.unique(labels, return_inverse=True)[1].reshape(labels.shape) + 1, rounds

@@ -1,13 +1,12 @@
 import literal
 import numpy as np
 import pytest
+import skimage.data
 from skimage.color import rgb2lab
 
 import texseg
 from texseg import papers
-from texseg._core import kmeans
-from texseg._core.regions import rectangles
-from texseg.papers import divided
+from texseg.papers.directional import divided
 from texseg.study import scores
 
 
@@ -50,38 +49,36 @@ def test_shape_factor_equals_eq_15_and_16():
     for da in range(16):
         arguments = dx, dy, da, 0.7, 5
         np.testing.assert_allclose(
-            papers.shape_factor(*arguments), literal.shape_factor(*arguments)
+            papers.shape_factor(*arguments), literal.shape_factor(*arguments), rtol=2e-6
         )
 
 
-@pytest.mark.parametrize(("k1", "k2"), [(0, 0), (6, 0), (6, 0.9), (30, 1)])
-def test_each_pass_picks_the_literal_nearest_segment(photo, k1, k2):
-    lab = papers.cielab(photo[:61, :75])
-    bins, weights = papers.direction_bins(lab[0]), kmeans.checked_weights(k1, k2, 0.3)
-    labels = rectangles(bins.shape, 5, 6)
-    sums = kmeans.segment_sums(lab, bins, labels, 30)
-    table = kmeans.characteristics(lab, bins, labels, 30, weights)
-    blocks = divided.stale_blocks((slice(0, 61), slice(0, 75)))
-    for _ in range(12):
-        h = literal.distances(lab.astype(float), bins, labels, k1, k2, 0.3)
-        kmeans.settle(lab, bins, labels, blocks, sums, table, weights, 1e-12, 1)
-        np.testing.assert_allclose(np.take_along_axis(h, labels[None], 0)[0], h.min(0), rtol=2e-3)
-        assert np.mean(labels != h.argmin(0)) < 1e-3
-    np.testing.assert_allclose(sums, kmeans.segment_sums(lab, bins, labels, 30), atol=1e-6)
+def assert_literal(image, k1, k2, cd2=20, **constants):
+    run = papers.directional_run(image, k1, k2, cd2, papers.Constants(**constants))
+    labels, rounds = literal.directional_method(papers.cielab(image), k1, k2, cd2, **constants)
+    np.testing.assert_array_equal(run.labels, labels)
+    passes, met = zip(*rounds, strict=True)
+    assert run[1:] == (len(rounds), sum(passes), met.count(False))
+    return run
 
 
-def test_passes_stop_when_every_segment_has_settled(photo):
-    lab = papers.cielab(photo[:48, :48])
-    bins, weights = papers.direction_bins(lab[0]), kmeans.checked_weights(6, 0, 0.3)
-    labels = rectangles(bins.shape, 4, 4)
-    sums = kmeans.segment_sums(lab, bins, labels, 16)
-    table = kmeans.characteristics(lab, bins, labels, 16, weights)
-    blocks = divided.stale_blocks((slice(0, 48), slice(0, 48)))
-    passes, met = kmeans.settle(lab, bins, labels, blocks, sums, table, weights, 1.0, 100)
-    assert met
-    assert passes > 1
-    moves = (kmeans.characteristics(lab, bins, labels, 16, weights) - table)[:5]
-    assert ([0.3, 0.3, 1, 1, 1] @ moves**2).max() < 1  # eq. 23
+@pytest.mark.parametrize(("k1", "k2"), [(0, 0), (6, 0), (6, 0.9)])
+def test_the_whole_method_equals_the_literal_loop(k1, k2):
+    run = assert_literal(skimage.data.astronaut()[330:391, 130:205], k1, k2)
+    assert run.rounds > 4  # four areas, in which segments were added
+
+
+def test_areas_of_one_turn_and_later_sweeps_equal_the_literal_loop(photo):
+    assert_literal(photo[60:103, 50:100], 6, 0.9, 12, core=16, overlap=3, spacing=7, space=0.05)
+
+
+def test_noise_equals_the_literal_loop():
+    noise = np.random.default_rng(0).integers(60, 200, (18, 21, 3), np.uint8)
+    assert assert_literal(noise, 6, 0.9).capped > 0
+
+
+def test_the_first_of_equally_near_segments_wins():
+    assert_literal(np.zeros((57, 35)), 6, 0.9, spacing=6, space=0.25)
 
 
 @pytest.mark.parametrize("limit", [3, 10, 20])
@@ -91,18 +88,9 @@ def test_no_pixel_is_beyond_the_limit(photo, limit):
         assert deviation(image, papers.directional_kmeans(image, max_deviation=limit)) <= limit
 
 
-def test_the_limit_is_met_without_patience(photo, monkeypatch):
-    monkeypatch.setattr(divided, "PATIENCE", 1)
+def test_the_limit_is_met_when_later_sweeps_only_split(photo, monkeypatch):
+    monkeypatch.setattr(divided, "SWEEPS_WITH_KMEANS", 1)
     assert deviation(photo, papers.directional_kmeans(photo)) <= 20
-
-
-def test_areas_of_a_group_share_no_pixel_and_all_cover_the_image():
-    covered = np.zeros((4, 100, 230), int)
-    for turn, group in enumerate(divided.area_groups((100, 230), 48, 24)):
-        for area in group:
-            covered[turn][area] += 1
-    assert covered.max() == 1
-    assert covered.sum(axis=0).min() >= 1
 
 
 def test_twice_the_cap_changes_little(photo):

@@ -1,6 +1,7 @@
 """K-means in (x, y, L*, a*, b*) whose distance follows the grain.
 
-This is the kernel of both `directional_kmeans` and `segment_strokes`. Equation numbers are
+Superseded by `texseg.papers.directional`: its `table` has the direction bins, the sums and the
+characteristic table, and its `blocks` has `judge_block`. Equation numbers are
 those of Kasao and Nakajima. Segments are numbered from 0 here, and -1 marks an excluded pixel.
 """
 
@@ -259,94 +260,6 @@ def judge_block(
         if worst <= reach or (reach >= enough and worst < UNCLAIMED):
             return worst
         searched, reach = reach, min(worst, float32(4) * reach + float32(100))
-
-
-@inline
-def mark_in_reach(table: np.ndarray, j: int, blocks: np.ndarray) -> None:
-    """Mark as stale each block in which segment j may hold or win a pixel."""
-    for k in range(blocks.shape[1]):
-        in_reach = least_distance(table, j, blocks[0, k], blocks[1, k]) <= blocks[2, k]
-        blocks[3, k] = float32(1) if in_reach else blocks[3, k]
-
-
-@kernel
-def settle(
-    lab: np.ndarray,
-    bins: np.ndarray,
-    labels: np.ndarray,
-    blocks: np.ndarray,
-    sums: np.ndarray,
-    table: np.ndarray,
-    weights: Weights,
-    tolerance: float,
-    max_passes: int,
-) -> tuple[int, bool]:
-    """Repeat steps 2 to 4 on one area until every H′ is below `tolerance`.
-
-    Return the number of passes, and whether that rule was met within `max_passes`.
-
-    `labels` covers the area. The rows of `blocks` are the left edge, top edge, largest distance
-    and staleness of its blocks. A segment keeps its table entry until its H′ reaches the
-    tolerance, so a pass judges only the blocks near segments that moved.
-    """
-    count = len(sums)
-    work, near = np.empty(WORK + count, float32), np.empty(count + 1, np.uint32)
-    left, top = int(blocks[0, 0]), int(blocks[1, 0])
-    moved = np.full(count, True)
-    for done in range(max_passes + 1):
-        for j in range(count):
-            if moved[j]:
-                moved[j] = False
-                area = sums[j, AREA]
-                shift = 0.0 if area > 0 or table[X, j] < 0 else np.inf
-                for column in range(AREA if area > 0 else 0):  # eq. 18–23
-                    step = sums[j, column] / area - table[column, j]
-                    shift += step * step * (weights.space if column < L else 1.0)
-                if shift >= tolerance:
-                    mark_in_reach(table, j, blocks)
-                    record(sums, j, weights, table)
-                    mark_in_reach(table, j, blocks)
-        settled = True
-        for k in range(blocks.shape[1]):
-            if blocks[3, k] == 0:
-                continue
-            if done == max_passes:
-                return done, False
-            settled = False
-            x0, y0 = int(blocks[0, k]), int(blocks[1, k])
-            reaches = blocks[2, k], float32(np.inf)
-            blocks[2, k] = judge_block(lab, y0, x0, table, count, reaches, work, near)
-            blocks[3, k] = 0
-            for y in range(y0, min(y0 + SIDE, top + labels.shape[0])):
-                for x in range(x0, min(x0 + SIDE, left + labels.shape[1])):
-                    new = np.int32(work[uint64(AT_WINNER + (y - y0) * SIDE + x - x0)])
-                    old = labels[uint64(y - top), uint64(x - left)]
-                    if new != old:
-                        labels[y - top, x - left] = new
-                        count_pixel(sums, old, -1.0, lab, bins, y, x)
-                        count_pixel(sums, new, 1.0, lab, bins, y, x)
-                        moved[old] = moved[new] = True
-        if settled:
-            break
-    return done, True
-
-
-@kernel
-def split_off(
-    lab: np.ndarray,
-    bins: np.ndarray,
-    labels: np.ndarray,
-    corner: tuple[int, int],
-    pixels: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    """Make each of an area's `pixels` (flat indices) a segment, in the last rows of `sums`."""
-    for k in range(len(pixels)):
-        y, x = pixels[k] // labels.shape[1], pixels[k] % labels.shape[1]
-        new = len(sums) - len(pixels) + k
-        count_pixel(sums, labels[y, x], -1.0, lab, bins, corner[0] + y, corner[1] + x)
-        count_pixel(sums, new, 1.0, lab, bins, corner[0] + y, corner[1] + x)
-        labels[y, x] = new
 
 
 @kernel

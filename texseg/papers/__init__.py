@@ -1,9 +1,10 @@
 """The two methods as published, weaknesses included, and the steps inside them."""
 
 from texseg._core.colour import cielab
-from texseg._core.kmeans import direction_bins
 from texseg.papers.cost import VALUES_PER_WINDOW, operation_counts, speed_up
-from texseg.papers.directional import Constants, directional_kmeans, directional_run, shape_factor
+from texseg.papers.directional import Constants, directional_kmeans, directional_run
+from texseg.papers.directional.equations import shape_factor
+from texseg.papers.directional.table import direction_bins
 from texseg.papers.gmrf import gmrf_features, gmrf_kmeans
 from texseg.papers.variance import (
     bartlett,

@@ -6,8 +6,8 @@ from matplotlib import colormaps
 from matplotlib.patches import Rectangle
 
 from texseg import papers
-from texseg._core import kmeans
-from texseg.papers.divided import area_groups
+from texseg.papers.directional.divided import turns
+from texseg.papers.directional.equations import UNIT_X, UNIT_Y
 from texseg.study.plots import axes_grid, title
 
 WHEEL = np.vstack([colormaps["hsv"](np.arange(16) / 16)[:, :3], [0.85] * 3])
@@ -22,7 +22,7 @@ def show_directions(bins: np.ndarray) -> None:
         for (y, x), weight in np.ndenumerate(mask):
             axes.text(x, y, str(weight), ha="center", va="center", fontsize=14)
         title(axes, text)
-    for da, (x, y) in enumerate(zip(kmeans.UNIT_X[:16], -kmeans.UNIT_Y[:16], strict=True)):
+    for da, (x, y) in enumerate(zip(UNIT_X[:16], -UNIT_Y[:16], strict=True)):
         wheel.plot([-x, x], [-y, y], color=WHEEL[da], linewidth=2)
         wheel.text(1.15 * x, 1.15 * y, str(da), ha="center", va="center", fontsize=8)
     wheel.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect="equal")
@@ -55,13 +55,13 @@ def show_shape_factor(k1: float, k2: float) -> None:
 def show_areas(image: np.ndarray, core: int, overlap: int) -> None:
     """Show the cores on a corner of the image, and the areas of each of the four turns."""
     corner = image[: 4 * core, : 4 * core]
-    groups = area_groups(corner.shape, core, overlap)
+    groups = turns(np.ndindex(-(-len(corner) // core), -(-corner.shape[1] // core)), core, overlap)
     for turn, (axes, group) in enumerate(zip(axes_grid(1, 4, 2.8), groups, strict=True), start=1):
         axes.imshow(corner, extent=(0, corner.shape[1], len(corner), 0), alpha=0.6)
         axes.vlines(range(0, corner.shape[1], core), 0, len(corner), "black", linewidth=0.8)
         axes.hlines(range(0, len(corner), core), 0, corner.shape[1], "black", linewidth=0.8)
         for rows, columns in group:
-            size = columns.stop - columns.start, rows.stop - rows.start
+            size = corner[rows, columns].shape[1::-1]
             look = {"facecolor": (0.1, 0.4, 0.9, 0.3), "edgecolor": "C0"}
             axes.add_patch(Rectangle((columns.start, rows.start), *size, **look))  # type: ignore[arg-type]
         axes.set_axis_off()
