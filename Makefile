@@ -6,13 +6,15 @@ DATA ?=
 ifeq ($(words $(wildcard $(foreach p,nbval papermill numba editables,$(CONDA_PREFIX)/conda-meta/$(p)-*.json))),4)
 ENV := $(CONDA_PREFIX)
 BASE := $(ENV)/conda-meta/history
+BIN := $(if $(wildcard $(ENV)/python.exe),$(ENV),$(ENV)/bin)
 else
 ENV := $(CURDIR)/.venv
 BASE := .venv/locked
+BIN := $(ENV)/bin
 endif
 STAMP := .stamps/$(shell echo "$(ENV)" | cksum | cut -d' ' -f1)
-RUN := "$(ENV)/bin/python" -m
-export PATH := $(ENV)/bin:$(PATH)
+RUN := "$(BIN)/python" -m
+export PATH := $(BIN):$(PATH)
 export JUPYTER_PREFER_ENV_PATH := 1
 
 .PHONY: help setup figures test lint unit notebooks browser lab bench peers claims lock
@@ -63,6 +65,7 @@ lock: ## Rewrite requirements.lock; needs uv
 		--fork-strategy fewest --no-header --no-annotate -o requirements.lock
 
 .venv/locked: requirements.lock
+	@test -d .venv || $(PYTHON) tools/check_platform.py
 	@echo "Installing the locked versions into .venv"
 	@test -d .venv || $(PYTHON) -m venv .venv
 	@$(RUN) pip install -q -c requirements.lock hatchling editables

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import nbformat
 import papermill
+from tqdm import tqdm
 from traitlets.config import Config
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -53,16 +54,16 @@ def main(names: list[str]) -> None:
     folder = ROOT / "notebooks"
     paths = [folder / f"{name}.ipynb" for name in names] or sorted(folder.glob("*.ipynb"))
     (ROOT / "figures").mkdir(exist_ok=True)
-    for number, path in enumerate(paths, start=1):
-        print(f"[{number}/{len(paths)}] {path.name}", flush=True)
+    for path in (progress := tqdm(paths, unit="notebook")):
+        progress.set_description(path.name)
         with tempfile.TemporaryDirectory() as sockets:  # the kernel needs no network port
-            config = Config({"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}})
+            ipc = {"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}}
             notebook = papermill.execute_notebook(
                 path,
                 None,
                 cwd=folder,
                 progress_bar=False,
-                config=config,
+                config=Config(ipc if os.name == "posix" else {}),
                 shutdown_kernel="immediate",
             )
         strip_what_varies(notebook)
