@@ -7,9 +7,12 @@ from texseg.io.svg import paint_svg
 from texseg.measure import paint, stroke_table
 from texseg.strokes import segment_strokes
 from texseg.textures import segment_textures
+from texseg.textures.model import fit_textures
+from texseg.textures.table import texture_table
 
 __version__ = "0.2.0"
 __all__ = [
+    "fit_textures",
     "paint",
     "paint_svg",
     "papers",
@@ -18,4 +21,5 @@ __all__ = [
     "segment_textures",
     "set_threads",
     "stroke_table",
+    "texture_table",
 ]
