@@ -5,6 +5,7 @@ import pytest
 from conftest import ROOT
 
 from texseg.study import variance_figures
+from texseg.study.variance_experiment import set_up
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
@@ -69,7 +70,7 @@ def test_other_parameters_leave_the_figures_alone(python, tmp_path):
 
 
 def test_every_control_redraws_and_a_wrong_value_is_reported():
-    live = variance_figures.explorer(["sand", "rocks"], "straight", 256, 16, 0.05, 0)
+    live = variance_figures.explorer(["sand", "rocks"], set_up(["sand", "rocks"], size=256, scale=4))
     changes = {
         "window": 9,
         "alpha": 1e-6,

@@ -3,20 +3,25 @@
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import Image
 
-from texseg._core.checks import check_count
+from texseg._core.checks import check_count, check_number
 
-LAYOUTS = ("straight", "slanted", "curved")
+LAYOUTS = ("straight", "slanted", "curved")  # their regions have equal areas
+ALL_LAYOUTS = ("blocks", *LAYOUTS)
+MAX_SCALE = 16
 
 
 def layout(kind: str, size: int, count: int) -> np.ndarray:
-    """Return a size × size truth, labelled 1..count, with regions of equal area.
+    """Return a size × size truth, labelled 1..count.
 
-    "straight" has upright bands, "slanted" has wedges about the centre, and "curved" has
-    a disc amid wavy bands.
+    "blocks" has halves and quarters, "straight" has upright bands, "slanted" has wedges about
+    the centre, and "curved" has a disc amid wavy bands.
     """
     check_count("size", size, 8)
     y, x = (np.indices((size, size)) + 0.5) / size - 0.5
+    if kind == "blocks":
+        return blocks(size, size, count)
     if kind == "straight":
         return equal_shares(x, count)
     if kind == "slanted":
@@ -26,12 +31,75 @@ def layout(kind: str, size: int, count: int) -> np.ndarray:
         truth = np.full((size, size), count)
         truth[~disc] = equal_shares((y + 0.08 * np.sin(2 * np.pi * x))[~disc], max(count - 1, 1))
         return truth
-    raise ValueError(f"layout={kind!r} is not possible; give one of {LAYOUTS}.")
+    raise ValueError(f"layout={kind!r} is not possible; give one of {ALL_LAYOUTS}.")
+
+
+def blocks(height: int, width: int, count: int) -> np.ndarray:
+    """Give the left half to half of the labels and the right to the rest; then halve those."""
+    if count == 1:
+        return np.ones((height, width), int)
+    left = blocks(width // 2, height, count // 2).T
+    right = blocks(width - width // 2, height, count - count // 2).T
+    return np.hstack([left, right + count // 2])
 
 
 def equal_shares(field: np.ndarray, count: int) -> np.ndarray:
     """Cut a field at its quantiles into labels 1..count."""
     return np.digitize(field, np.quantile(field, np.arange(1, count) / count)) + 1
+
+
+def by_majority(truth: np.ndarray, side: int) -> np.ndarray:
+    """Give each side × side square its commonest label, so that borders follow that grid."""
+    rows, columns = np.indices(truth.shape) // side
+    votes = np.zeros((rows.max() + 1, columns.max() + 1, truth.max() + 1), int)
+    np.add.at(votes, (rows, columns, truth), 1)
+    return votes.argmax(axis=2)[rows, columns]
+
+
+def layout_on_grid(kind: str, size: int, count: int, grid: int) -> np.ndarray:
+    """Return `layout` with its borders moved to multiples of `grid` pixels."""
+    truth = by_majority(layout(kind, size, count), check_count("grid", grid))
+    if len(np.unique(truth)) < count:
+        raise ValueError(
+            f"With size={size} and grid={grid}, the {kind} layout has no room for {count} "
+            "textures; give a larger size, a smaller grid or another layout."
+        )
+    return truth
+
+
+def digitised(
+    sample: np.ndarray,
+    size: int,
+    scale: float = 1,
+    corner: Sequence[float] = (0, 0),
+    average: bool = True,
+) -> np.ndarray:
+    """Return a square of a grey sample as size × size pixels of 256 grey levels.
+
+    At `scale` 1 the square is as large as the sample allows; at 2 it is half as wide, so the
+    grain is twice as coarse. It starts at `corner`, given in shares of the sample's sides, and the
+    sample is mirrored where it ends. A pixel is the mean over its area or, without `average`,
+    the value at its centre.
+    """
+    side = max(round(min(sample.shape) / check_number("scale", scale, 1, MAX_SCALE)), 1)
+    top, left = (int(share * length) for share, length in zip(corner, sample.shape, strict=True))
+    mirrored = [np.pad(np.arange(length), (0, side), "symmetric") for length in sample.shape]
+    square = sample[np.ix_(mirrored[0][top : top + side], mirrored[1][left : left + side])]
+    reducing = Image.Resampling.BOX if average else Image.Resampling.NEAREST
+    method = reducing if side >= size else Image.Resampling.BILINEAR
+    pixels = Image.fromarray(square.astype(np.float32)).resize((size, size), method)
+    return np.rint(pixels).clip(0, 255).astype(np.uint8)
+
+
+def digitised_samples(
+    samples: Sequence[np.ndarray], size: int, scale: float, seed: int, average: bool = True
+) -> list[np.ndarray]:
+    """Digitise each sample. Seed 0 starts them at their top left, and any other at random."""
+    corners = np.random.default_rng(check_count("seed", seed, 0)).random((len(samples), 2))
+    return [
+        digitised(sample, size, scale, corner if seed else (0, 0), average)
+        for sample, corner in zip(samples, corners, strict=True)
+    ]
 
 
 def compose(textures: Sequence[np.ndarray], truth: np.ndarray, seed: int = 0) -> np.ndarray:

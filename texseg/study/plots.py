@@ -1,12 +1,13 @@
 """The notebooks' common look, and grids of pictures."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from texseg._core.tones import as_bytes
 
@@ -34,6 +35,36 @@ def axes_grid(rows: int, columns: int, height: float, polar: bool = False) -> li
 def title(axes: plt.Axes, text: str) -> None:
     """Set a title as plain text: it may hold a user's file name."""
     axes.set_title(text, fontsize=10, parse_math=False)
+
+
+def logarithmic_x(axes: plt.Axes, ticks: Sequence[float] | None = None) -> None:
+    """Make x logarithmic, with plain numbers at its ticks however narrow or wide its range."""
+    axes.set_xscale("log")
+    low, high = axes.get_xlim()
+    if ticks is not None:
+        axes.set_xticks(ticks)
+    elif high < 10 * low:
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+    else:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
+
+
+def legend_below(grid: Sequence[plt.Axes], columns: int = 6) -> None:
+    """Put one legend for these axes under their figure, where it hides no data."""
+    entries = {}
+    for axes in grid:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    grid[0].figure.legend(
+        entries.values(),
+        entries,
+        loc="outside lower center",
+        ncols=columns,
+        fontsize=9,
+        frameon=False,
+    )
 
 
 def show_panels(

@@ -67,7 +67,11 @@ def photograph(source: str | Path) -> np.ndarray:
 
 def reduced(image: np.ndarray, side: int = 512) -> np.ndarray:
     """Return a copy of at most side × side pixels in all, by means over squares."""
-    factor = math.ceil(math.sqrt(image.shape[0] * image.shape[1]) / side)
+    return square_means(image, math.ceil(math.sqrt(image.shape[0] * image.shape[1]) / side))
+
+
+def square_means(image: np.ndarray, factor: int) -> np.ndarray:
+    """Return the means over whole squares of factor × factor pixels."""
     if factor == 1:
         return image
     down, across = min(factor, image.shape[0]), min(factor, image.shape[1])

@@ -33,6 +33,22 @@ def accuracy(labels: np.ndarray, truth: np.ndarray) -> float:
     return float(np.mean(matching(labels, truth) == truth))
 
 
+def grain_size(texture: np.ndarray) -> float:
+    """Return the width in pixels of the autocorrelation's peak at half its height.
+
+    It is 1 for independent pixels. Rows and columns count alike.
+    """
+    centred, before = texture - texture.mean(), 1.0
+    energy = np.mean(centred**2)
+    for lag in range(1, min(texture.shape) if energy else 0):
+        down, across = centred[lag:] * centred[:-lag], centred[:, lag:] * centred[:, :-lag]
+        correlation = (down.mean() + across.mean()) / (2 * energy)
+        if correlation < 0.5:
+            return float(2 * (lag - (0.5 - correlation) / (before - correlation)))
+        before = correlation
+    return 2.0 * min(texture.shape)
+
+
 def pieces(labels: np.ndarray, connectivity: int = 1) -> int:
     """Count the connected pieces: 4-connected, or 8-connected with `connectivity=2`."""
     return int(label(labels, connectivity=connectivity).max())

@@ -1,25 +1,21 @@
-"""What Figs 1–4 have in common: their panels, numbers, explanation and widget."""
+"""The panels, plots and widget that Figs 1–4 have in common."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from texseg import papers
-from texseg.study import samples, widgets
-from texseg.study.mosaics import LAYOUTS
+from texseg.study import plots, samples, widgets
+from texseg.study.mosaics import ALL_LAYOUTS
 from texseg.study.pictures import coloured
-from texseg.study.plots import axes_grid, show_panels, title
 from texseg.study.scores import accuracy
+from texseg.study.variance_experiment import SCALES, SEEDS, Comparison, Experiment, set_up
 
-
-class Comparison(NamedTuple):
-    """Both methods at one window size."""
-
-    window: int
-    gmrf: np.ndarray  # with the true K
-    variance: np.ndarray  # with its own K
+METHODS = {"own_k": "variance, own K", "true_k": "variance, true K", "gmrf": "GMRF, true K"}
 
 
 def caption(method: str, window: int, labels: np.ndarray, truth: np.ndarray) -> str:
@@ -27,7 +23,7 @@ def caption(method: str, window: int, labels: np.ndarray, truth: np.ndarray) -> 
 
 
 def show_figure(image: np.ndarray, truth: np.ndarray, results: Sequence[Comparison]) -> None:
-    """Show panels (a) to (e) as the paper lays them out, with the truth in the spare place."""
+    """Show panels (a) to (e) in the paper's order, with the truth in the spare place."""
     panels: dict[str, np.ndarray | None] = {}
     for row, (window, gmrf, variance) in enumerate(results):
         first = [("(a) Original", image), ("Truth", coloured(truth, truth))]
@@ -35,61 +31,85 @@ def show_figure(image: np.ndarray, truth: np.ndarray, results: Sequence[Comparis
         for column, (method, labels) in enumerate([("GMRF", gmrf), ("Variance", variance)]):
             letter = chr(ord("b") + 2 * row + column)
             panels[f"({letter}) {caption(method, window, labels, truth)}"] = coloured(labels, truth)
-    show_panels(panels, 3)
+    plots.show_panels(panels, 3)
 
 
-def print_scores(image: np.ndarray, truth: np.ndarray, results: Sequence[Comparison]) -> None:
-    """Print K and the accuracies, among them the variance method's with the true K."""
-    print(f"{'':19}accuracy of\nwindow   K found   variance   variance, true K   GMRF, true K")
-    for window, gmrf, variance in results:
-        told = papers.variance_kmeans(image, window, n_textures=int(truth.max()))
-        own, given, rival = (accuracy(labels, truth) for labels in (variance, told, gmrf))
-        print(f"{window:6} {variance.max():9} {own:10.3f} {given:18.3f} {rival:14.3f}")
-
-
-def show_reasons(
-    image: np.ndarray, truth: np.ndarray, names: Sequence[str], windows: Sequence[int], alpha: float
-) -> None:
+def show_reasons(experiment: Experiment) -> None:
     """Show each texture's window variances with the centres, and χ² against K."""
-    grid = axes_grid(len(windows), 2, 2.7 * len(windows))
+    image, windows = experiment.mosaic()[0], experiment.windows
+    grid = plots.axes_grid(len(windows), 2, 2.2 * len(windows) + 0.4)
     for window, left, right in zip(windows, grid[::2], grid[1::2], strict=True):
         variances = papers.window_variances(image, window)
-        trials = papers.search_k(variances, window, alpha)
-        owners = truth[window // 2 :: window, window // 2 :: window]
-        owners = owners[: len(variances), : variances.shape[1]]
-        edges = np.geomspace(variances.min() / 1.1, variances.max() * 1.1, 50).tolist()
-        for label, name in enumerate(names, start=1):
-            left.hist(variances[owners == label], edges, alpha=0.6, label=name.replace("$", r"\$"))
-        centres = papers.chosen_centres(trials, variances)
-        left.vlines(centres, *left.get_ylim(), "black", "dotted", linewidth=1, label="centres")
-        left.set(xscale="log", xlabel="variance", ylabel="windows")
-        left.tick_params(which="minor", labelbottom=False)
-        left.legend(fontsize=8)
-        title(left, f"{window}×{window} windows, by their true texture")
-        right.plot([t.k for t in trials], [t.chi2 for t in trials], "o-", color="black")
-        right.axhline(papers.critical_value(alpha), color="C3", label=f"threshold at α = {alpha:g}")
-        right.axvline(truth.max(), color="C2", linestyle="dashed", label="true K")
-        right.set_yscale("symlog", linthresh=1)
-        right.set(xlabel="K", ylabel="χ²", ylim=(0, None))
-        right.set_ylim(0, 2 * right.get_ylim()[1])
-        right.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-        right.legend(fontsize=8)
-        title(right, "The two most alike clusters")
+        trials = papers.search_k(variances, window, experiment.alpha)
+        plot_variances(left, experiment, window, papers.chosen_centres(trials, variances))
+        plot_search(right, [trial.chi2 for trial in trials], experiment)
         print(f"χ² at {window}×{window}, from K = 2:", ", ".join(f"{t.chi2:.1f}" for t in trials))
+    plots.legend_below(grid[:2])
     plt.show()
 
 
-def explorer(
-    textures: Sequence[str], layout: str, size: int, window: int, alpha: float, seed: int
-) -> widgets.Live:
-    """Return a widget over the notebook's parameters."""
+def plot_variances(
+    axes: plt.Axes, experiment: Experiment, window: int, centres: np.ndarray
+) -> None:
+    """Plot a dot for each window, in its true texture's row."""
+    for row, variances in enumerate(experiment.variances_by_texture(window)):
+        offsets = np.linspace(-0.25, 0.25, len(variances))  # keep equal variances apart
+        axes.plot(variances, row + offsets, "o", markersize=4, alpha=0.7)
+    rows = len(experiment.names)
+    axes.vlines(centres, -0.5, rows - 0.5, "black", "dotted", linewidth=1, label="centres found")
+    axes.set_yticks(range(rows), [name[-24:] for name in experiment.names], parse_math=False)
+    axes.set(xlabel="variance", ylim=(rows - 0.5, -0.5))
+    plots.logarithmic_x(axes)
+    plots.title(axes, f"The {window}×{window} windows, by their true texture")
 
-    def draw(
-        layout: str, size: int, window: int, alpha: float, seed: int, **sources: Any
-    ) -> widgets.Drawing:
-        image, truth = samples.mosaic(list(sources.values()), layout, size, seed)
-        gmrf = papers.gmrf_kmeans(image, window, n_textures=len(sources))
-        variance = papers.variance_kmeans(image, window, alpha=alpha)
+
+def plot_search(axes: plt.Axes, chi2: Sequence[float], experiment: Experiment) -> None:
+    """Plot χ² from K = 2 on."""
+    critical, true_k = papers.critical_value(experiment.alpha), len(experiment.names)
+    axes.plot(range(2, len(chi2) + 2), chi2, "o-", color="black", clip_on=False)
+    axes.axhline(critical, color="C3", label=f"critical value at α = {experiment.alpha:g}")
+    axes.axvline(true_k, color="C2", linestyle="dashed", label="true K")
+    axes.set_yscale("symlog", linthresh=1)
+    axes.set(xlabel="K", ylabel="χ²", ylim=(0, 2 * max(*chi2, critical, 5)))
+    axes.set_xlim(min(true_k, 2) - 0.5, max(true_k, len(chi2) + 1) + 0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.yaxis.set_major_formatter("{x:g}")
+    plots.title(axes, "The two most alike clusters")
+
+
+def show_sweep(experiment: Experiment, sweep: pd.DataFrame) -> None:
+    """Plot cause and effect against the scale: the spread of variances, K, and the accuracy."""
+    groups, window = sweep.groupby("scale"), experiment.windows[0]
+    spread, found, right = grid = plots.axes_grid(1, 3, 3.2)
+    for axes, column, goal in [(spread, "spread", 1), (found, "k_found", len(experiment.names))]:
+        means = groups[column].mean()
+        axes.plot(means, "o-", color="black", markersize=4, label=f"mean of {len(SEEDS)} seeds")
+        low, high = groups[column].min(), groups[column].max()
+        axes.fill_between(means.index, low, high, color="0.88", label="their range")
+        axes.axhline(goal, color="C2", linestyle="dashed", label="assumed or true")
+        axes.set_ylim(0, None)
+    for (column, name), colour in zip(METHODS.items(), ("C0", "C9", "C1"), strict=True):
+        right.plot(groups[column].mean(), "o-", color=colour, markersize=4, label=name)
+    right.set_ylim(0, 1.03)
+    right.yaxis.set_major_formatter("{x:.0%}")
+    found.yaxis.set_major_locator(MaxNLocator(integer=True))
+    headings = "Widest spread, over the assumed", f"K found at {window}×{window}", "Pixels right"
+    for axes, heading in zip(grid, headings, strict=True):
+        axes.set(xlabel="scale")
+        plots.logarithmic_x(axes, SCALES)
+        plots.title(axes, heading)
+    plots.legend_below(grid)
+    plt.show()
+
+
+def explorer(textures: Sequence[str], start: Experiment) -> widgets.Live:
+    """Return a widget over the notebook's parameters."""
+    boxes = {f"texture_{i}": widgets.source(t, samples.SWATCHES) for i, t in enumerate(textures, 1)}
+
+    def draw(window: int, **settings: Any) -> widgets.Drawing:
+        sources = [settings.pop(name) for name in boxes]
+        experiment = set_up(sources, windows=window, **settings)
+        (image, truth), ((_, gmrf, variance),) = experiment.mosaic(), experiment.compare()
         pictures = {"Original": image}
         for method, labels in [("GMRF", gmrf), ("Variance", variance)]:
             pictures[caption(method, window, labels, truth)] = coloured(labels, truth)
@@ -97,10 +117,12 @@ def explorer(
 
     return widgets.Live(
         draw,
-        window=widgets.slider(window, 4, 32),
-        alpha=widgets.steps(alpha, widgets.ALPHAS),
-        size=widgets.steps(size, [64, 128, 256, 512]),
-        seed=widgets.slider(seed, 0, 20),
-        layout=widgets.ui.Dropdown(options=LAYOUTS, value=layout),
-        **{f"texture_{i}": widgets.source(t, samples.SWATCHES) for i, t in enumerate(textures, 1)},
+        scale=widgets.steps(start.scale, SCALES),
+        window=widgets.slider(start.windows[0], 4, 32),
+        alpha=widgets.steps(start.alpha, widgets.ALPHAS),
+        size=widgets.steps(start.size, [64, 128, 256, 512]),
+        seed=widgets.slider(start.seed, 0, 20),
+        grid=widgets.steps(start.grid, [1, 8, 16]),
+        layout=widgets.ui.Dropdown(options=ALL_LAYOUTS, value=start.layout),
+        **boxes,
     )
