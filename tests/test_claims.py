@@ -1,37 +1,123 @@
-import re
+from itertools import combinations, permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 from conftest import ROOT
+from scipy.ndimage import gaussian_filter
 
-from texseg.study import scores
-from texseg.study.claims.directional import directional_claims
-from texseg.study.claims.findings import Estimate, Finding, mean, read_scores, share, verdict
-from texseg.study.claims.variance import variance_claims
+from texseg import papers
+from texseg.study import oracles, scores
+from texseg.study.claims import findings, report
+from texseg.study.claims.__main__ import main
+from texseg.study.claims.findings import Claim, Estimate, Finding
 
 
-def test_intervals_equal_scipys():
+def by_plates(values, mosaics):
+    names = ["|".join(map(str, plates)) for plates in mosaics]
+    return pd.Series(values, pd.Index(names, name="plates"))
+
+
+def test_intervals_of_independent_values_equal_scipys():
     x = np.random.default_rng(0).normal(size=30)
-    assert mean([*x, np.nan])[1:3] == pytest.approx(
-        scipy.stats.ttest_1samp(x, 0).confidence_interval()
-    )
-    wilson = scipy.stats.binomtest(int((x > 1).sum()), 30).proportion_ci(method="wilson")
-    assert share(x > 1)[1:3] == pytest.approx(tuple(wilson), abs=1e-4)
+    students = scipy.stats.ttest_1samp(x, 0).confidence_interval()
+    assert findings.mean([*x, np.nan])[1:3] == pytest.approx(students)
+    assert findings.mean_over_plates(by_plates(x, zip(range(30))))[1:3] == pytest.approx(students)
+    assert findings.share([True] * 8 + [False] * 2)[:3] == pytest.approx((0.8, 0.49, 0.943), 1e-3)
 
 
-def test_a_test_passes_only_with_its_whole_interval():
-    sure, unsure = (Finding("", Estimate(2, low, 3, 9), least=1) for low in (1.5, 0.5))
-    verdicts = [verdict(tests) for tests in ([sure], [sure, unsure], [unsure])]
-    assert verdicts == ["holds", "holds in part", "does not hold"]
+def test_intervals_over_plates_cover_the_truth_where_independent_ones_do_not():
+    rng, covered = np.random.default_rng(0), []
+    mosaics = np.array([rng.choice(28, 2, replace=False) for _ in range(300)])
+    index = by_plates(0, mosaics).index
+    for _ in range(100):
+        values = pd.Series(rng.normal(size=28)[mosaics].sum(1) + rng.normal(size=300), index)
+        means = findings.mean_over_plates(values), findings.mean(values)
+        share = findings.share_over_plates(values > 0)
+        covered.append([*(e.low < 0 < e.high for e in means), share.low < 0.5 < share.high])
+    over_plates, independent, shares = np.mean(covered, axis=0)
+    assert min(over_plates, shares) >= 0.9
+    assert independent < 0.6
+
+
+def test_a_share_that_never_varies_counts_each_plate_once():
+    never = findings.share_over_plates(by_plates(False, combinations(range(10), 2)))
+    assert never == (*findings.share([False] * 10)[:3], 45)
+
+
+def test_an_interval_across_its_bound_counts_neither_way():
+    tests = [Finding("", Estimate(0, low, low + 1, 9), least=1) for low in (1.5, 0.5, -0.5)]
+    assert [test.outcome() for test in tests] == ["passes", "inconclusive", "fails"]
+    passes, unsure, fails = tests
+    verdicts = {
+        (passes,): "holds",
+        (passes, unsure): "holds where decided",
+        (passes, unsure, fails): "holds in part",
+        (unsure,): "inconclusive",
+        (unsure, fails): "fails where decided",
+        (fails,): "fails",
+    }
+    assert {given: Claim("", "", given).verdict() for given in verdicts} == verdicts
 
 
 def test_the_readme_gives_the_verdicts_of_the_scores():
-    photographs = read_scores("photographs").query("reading == 'default'")
-    claims = variance_claims(read_scores("mosaics"), read_scores("timings"))
-    claims |= directional_claims(photographs)
-    stated = re.findall(r"^\| ([VD]\d\w?) \|.*\| (.*) \|$", (ROOT / "README.md").read_text(), re.M)
-    assert dict(stated) == {claim: verdict(tests) for claim, tests in claims.items()}
+    """If not, paste the table that `make claims` prints. V6's timing differs between machines."""
+    readme = (ROOT / "README.md").read_text()
+    for row in report.verdict_table(report.Scores.read().claims()).splitlines():
+        assert row.partition("; our GMRF takes")[0] in readme
+
+
+def test_a_quick_run_gives_the_committed_columns_and_saves_nothing(tmp_path):
+    tables = main(None, quick=True, output=tmp_path)
+    assert {f"{name}.csv" for name in tables} == {file.name for file in findings.SCORES.iterdir()}
+    for name, table in tables.items():
+        assert list(table) == list(findings.read_scores(name)), name
+    digitised = tables["digitised"]
+    assert (digitised.right_oracle >= digitised.right_true_k).all()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_wrong_data_folder_is_refused(tmp_path):
+    with pytest.raises(SystemExit, match="is no folder"):
+        main(tmp_path / "missing")
+    with pytest.raises(SystemExit, match="has 0 textures and 0 photographs"):
+        main(tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_oracles_equal_a_search_of_every_split(seed):
+    rng = np.random.default_rng(seed)
+    variances, owners = np.exp(rng.normal(size=9)), rng.permutation([1, 2, 3] * 3)
+    order = np.argsort(variances)
+    right = [
+        np.mean(np.repeat(labels, np.diff([0, first, second, 9])) == owners[order])
+        for labels in permutations([1, 2, 3])
+        for first in range(10)
+        for second in range(first, 10)
+    ]
+    assert oracles.threshold_oracle(variances, owners) == pytest.approx(max(right))
+    splits = [np.split(variances[order], cuts) for cuts in combinations(range(1, 9), 2)]
+    best = min(splits, key=lambda parts: sum(np.log(p.mean() / p).sum() for p in parts))
+    assert oracles.best_centres(variances, 3) == pytest.approx([part.mean() for part in best])
+
+
+def test_the_best_split_finds_the_texture_that_our_start_misses():
+    variances = np.array([50, 52, 200, 205, 2600, 2650, 2700, 2750])
+    assert len(papers.chosen_centres(papers.search_k(variances, 16), variances)) == 2
+    assert oracles.search_with_best_centres(variances, 16, 0.05).tolist() == [1, 1, 2, 2] + [3] * 4
+
+
+def test_the_window_oracle_loses_the_lesser_part_of_a_window():
+    truth = np.repeat([1, 2], [19, 13])[None].repeat(32, 0)
+    assert oracles.window_oracle(truth, 16) == 29 / 32
+
+
+@pytest.mark.parametrize(("blur", "width"), [(0, 1), (2, 6.66), (4, 13.32)])
+def test_grain_size_is_the_width_of_the_autocorrelation(blur, width):
+    """After a blur of σ, that is a Gaussian of √2 σ, which is 3.33 σ wide at half its height."""
+    noise = gaussian_filter(np.random.default_rng(0).normal(size=(512, 512)), blur)
+    assert scores.grain_size(noise) == pytest.approx(width, rel=0.05)
 
 
 def test_scores_of_a_known_segmentation():

@@ -1,18 +1,27 @@
+import json
+import os
+import re
 import shutil
 
 import nbformat
+import numpy as np
 import pytest
 from conftest import ROOT
+from matplotlib.figure import Figure
+from PIL import Image
 
-from texseg.study import variance_figures
+from texseg.study import mosaics, plots, samples, variance_figures
 from texseg.study.variance_experiment import set_up
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
-def printed(path):
-    cells = nbformat.read(path, 4).cells
-    return "".join(output.get("text", "") for cell in cells for output in cell.get("outputs", []))
+def said(path):
+    """Return the sentences that a notebook computed."""
+    outputs = [
+        output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", [])
+    ]
+    return " ".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -56,32 +65,123 @@ def test_nbval_fails_when_a_constant_changes(python, tmp_path, notebook, file, o
     assert "mismatch 'stdout'" in result.stdout
 
 
-def test_other_parameters_leave_the_figures_alone(python, tmp_path):
+def noise_file(path, contrast, shape=(64, 64)):
+    """Save white noise, whose variance the method is sure to measure well."""
+    pixels = np.random.default_rng(contrast).normal(128, contrast, shape)
+    Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(path)
+    return str(path)
+
+
+@pytest.mark.parametrize(
+    ("notebook", "contrasts", "conclusion"),
+    [
+        ("fig1_flowers_tiles", [4, 12, 36], "**Agrees at 16×16.** The test finds 3 textures."),
+        ("fig3_raffia_grass_rocks", [40, 41], "The test finds 1 texture, not 2. With 50% of"),
+    ],
+)
+def test_sentences_follow_other_files(python, tmp_path, notebook, contrasts, conclusion):
     before = {path: path.stat().st_mtime_ns for path in (ROOT / "figures").iterdir()}
-    values = (
-        "{size: 64, windows: [8], alpha: 0.1, textures: [data/sand.png, data/grass.png, water]}"
-    )
-    result = python(
-        "-m", "papermill", "notebooks/fig1_flowers_tiles.ipynb", tmp_path / "a.ipynb", "-y", values
-    )
+    files = [noise_file(tmp_path / f"$<b>_{contrast}^$.gif", contrast) for contrast in contrasts]
+    values, output = json.dumps({"textures": files, "windows": 16}), tmp_path / "a.ipynb"
+    result = python("-m", "papermill", f"notebooks/{notebook}.ipynb", output, "-y", values)
     assert result.returncode == 0, result.stderr
-    assert "64 windows" in printed(tmp_path / "a.ipynb")
+    assert conclusion in said(output)
+    assert f"`$<b>_{contrasts[0]}^$`" in said(output)
+    assert not any(word in said(output) for word in [*samples.SWATCHES, "8×8", "nan"])
     assert {path: path.stat().st_mtime_ns for path in (ROOT / "figures").iterdir()} == before
 
 
-def test_every_control_redraws_and_a_wrong_value_is_reported():
-    live = variance_figures.explorer(["sand", "rocks"], set_up(["sand", "rocks"], size=256, scale=4))
-    changes = {
-        "window": 9,
-        "alpha": 1e-6,
-        "size": 128,
-        "seed": 3,
-        "layout": "curved",
-        "texture_1": "water",
-    }
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
+def test_only_computed_text_states_a_result(number):
+    (path,) = (ROOT / "notebooks").glob(f"fig{number}_*.ipynb")
+    fixed = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown"]
+    assert not re.search(r"\d%|finds \d|[Aa]gree", " ".join(fixed))
+    assert ("**Does not agree" if number == 2 else "**Agrees at 16×16") in said(path)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"windows": []},
+        {"windows": "16, 8"},
+        {"windows": [16, 64]},
+        {"scale": 0.5},
+        {"size": 64.0},
+        {"grid": 64},
+        {"seed": -1},
+        {"alpha": 5},
+        {"layout": "round"},
+        {"textures": "sand"},
+    ],
+    ids=str,
+)
+def test_a_wrong_parameter_is_named(wrong):
+    with pytest.raises(ValueError, match=f"{next(iter(wrong))}="):
+        set_up(**{"textures": ["sand", "rocks"]} | wrong).mosaic()
+
+
+def test_digitising_averages_the_whole_sample_and_scale_enlarges_it():
+    rocks = samples.texture("rocks")
+    means = rocks.reshape(64, 8, 64, 8).mean(axis=(1, 3))
+    assert np.abs(mosaics.digitised(rocks, 64) - means).max() <= 0.5
+    assert np.array_equal(mosaics.digitised(rocks, 64, scale=8), rocks[:64, :64])
+    assert np.array_equal(mosaics.digitised(rocks, 64, average=False), rocks[4::8, 4::8])
+
+
+@pytest.mark.parametrize("size", [64, 512])
+def test_every_seed_gives_another_mosaic(size):
+    images = {set_up(["sand", "rocks"], size=size, seed=s).mosaic()[0].tobytes() for s in range(5)}
+    assert len(images) == 5
+
+
+@pytest.mark.parametrize("span", [1.001, 1.3, 9, 11, 250, 400, 1e9])
+def test_a_logarithmic_axis_has_labels_at_any_range(span):
+    axes = Figure().subplots()
+    axes.plot([1100, 1100 * span], [0, 1])
+    plots.logarithmic_x(axes)
+    low, high = axes.get_xlim()
+    ticks = [tick for tick in axes.get_xticklabels() if low <= tick.get_position()[0] <= high]
+    assert 2 <= len({tick.get_text() for tick in ticks}) == len(ticks) <= 10
+
+
+@pytest.mark.parametrize("chi2", [[0.0], [90.0, 0.5]])
+def test_k_is_a_whole_number_on_its_axis(chi2):
+    axes = Figure().subplots()
+    variance_figures.plot_search(axes, chi2, set_up(["sand", "rocks"]))
+    assert 2 in axes.get_xticks()
+    assert not (axes.get_xticks() % 1).any()
+
+
+def explorer(textures):
+    return variance_figures.explorer(textures, set_up(textures, size=256, scale=2))
+
+
+def test_every_control_redraws():
+    live = explorer(["sand", "rocks"])
+    changes = {"scale": 8, "window": 9, "alpha": 1e-6, "size": 128, "seed": 3, "layout": "curved"}
+    changes |= {"grid": 1, "texture_1": "water", "texture_2": "grass"}
+    assert changes.keys() == live.controls.keys()
     for name, value in changes.items():
         picture = live.panels.children[2].children[1]
         before, live.controls[name].value = picture.value, value
         assert picture.value != before, name
-    live.controls["texture_2"].value = "missing.png"
-    assert "missing.png" in live.notice.value
+
+
+def test_a_bad_path_is_explained_at_the_top_until_it_is_mended(tmp_path):
+    live = explorer(["sand", "rocks"])
+    causes = {tmp_path / "no.png": f"no.png in {tmp_path}", tmp_path: "is a folder", "": "No pic"}
+    for path, cause in causes.items():
+        live.controls["texture_2"].value = str(path)
+        assert cause in live.children[0].value
+        assert "stucco" in live.children[0].value
+    live.controls["texture_2"].value = "grass"
+    assert not live.children[0].value
+
+
+def test_a_replaced_file_is_read_again(tmp_path):
+    path = noise_file(tmp_path / "a.bmp", 10)
+    first, status = samples.preview(path), os.stat(path)
+    assert samples.preview(path) is first
+    noise_file(path, 30)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))  # as `cp -p` may leave it
+    assert samples.preview(path).std() > 2 * first.std()

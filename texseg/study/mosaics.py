@@ -88,7 +88,7 @@ def digitised(
     reducing = Image.Resampling.BOX if average else Image.Resampling.NEAREST
     method = reducing if side >= size else Image.Resampling.BILINEAR
     pixels = Image.fromarray(square.astype(np.float32)).resize((size, size), method)
-    return np.rint(pixels).clip(0, 255).astype(np.uint8)
+    return np.rint(np.asarray(pixels)).clip(0, 255).astype(np.uint8)
 
 
 def digitised_samples(

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
@@ -53,7 +54,7 @@ def logarithmic_x(axes: plt.Axes, ticks: Sequence[float] | None = None) -> None:
 
 def legend_below(grid: Sequence[plt.Axes], columns: int = 6) -> None:
     """Put one legend for these axes under their figure, where it hides no data."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in grid:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))

@@ -7,33 +7,33 @@ from texseg import papers
 from texseg.study.claims.findings import Estimate, mean
 from texseg.study.mosaics import layout
 from texseg.study.scores import accuracy
+from texseg.study.variance_experiment import excess_spread
 
 SIZE, WINDOW, SEEDS = 256, 16, range(20)
-ASSUMED_SPREAD = np.sqrt(2 / (WINDOW**2 - 1))  # of the log variance of independent Gaussian pixels
 
 
-def noise(grain: float, seed: int) -> np.ndarray:
-    """Return Gaussian noise of unit variance, blurred by `grain` pixels."""
+def noise(blur: float, seed: int) -> np.ndarray:
+    """Return Gaussian noise of unit variance, blurred with σ = `blur` pixels."""
     white = np.random.default_rng(seed).standard_normal((SIZE, SIZE))
-    field = gaussian_filter(white, grain, mode="wrap")
+    field = gaussian_filter(white, blur, mode="wrap")
     return field / field.std()
 
 
-def one_texture(grain: float) -> dict[str, Estimate]:
+def one_texture(blur: float) -> dict[str, Estimate]:
     """Return how widely one texture's log variances spread, and the K found in it."""
-    fields = [noise(grain, seed) for seed in SEEDS]
+    fields = [noise(blur, seed) for seed in SEEDS]
     variances = [papers.window_variances(field, WINDOW) for field in fields]
     return {
-        "spread over the assumed": mean([np.log(v).std() / ASSUMED_SPREAD for v in variances]),
+        "spread over the assumed": mean([excess_spread(v, WINDOW) for v in variances]),
         "K found": mean([papers.variance_kmeans(field, WINDOW).max() for field in fields]),
     }
 
 
-def two_textures(grains: tuple[float, float], ratio: float) -> dict[str, Estimate]:
-    """Return the accuracies on two halves of the given grains and ratio of variances."""
+def two_textures(blurs: tuple[float, float], ratio: float) -> dict[str, Estimate]:
+    """Return the accuracies on two halves of the given blurs and ratio of variances."""
     truth, results = layout("straight", SIZE, 2), []
     for seed in SEEDS:
-        left, right = noise(grains[0], 2 * seed), np.sqrt(ratio) * noise(grains[1], 2 * seed + 1)
+        left, right = noise(blurs[0], 2 * seed), np.sqrt(ratio) * noise(blurs[1], 2 * seed + 1)
         image = np.where(truth == 1, left, right)
         found = [papers.variance_kmeans(image, WINDOW, n_textures=k) for k in (None, 2)]
         found.append(papers.gmrf_kmeans(image, WINDOW, n_textures=2))

@@ -1,40 +1,78 @@
-"""Print and plot findings."""
+"""Read the scores, and print and plot the verdicts."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 
-from texseg.study.claims.findings import Estimate, Finding, verdict
-from texseg.study.plots import WIDTH, title
+from texseg.study import plots, prose
+from texseg.study.claims.findings import SCORES, Claim, Estimate, Finding, read_scores
+from texseg.study.claims.judge_directional import directional_claims
+from texseg.study.claims.judge_variance import variance_claims
+
+COLOURS = {"passes": "C2", "fails": "C3", "inconclusive": "0.45"}
 
 
-def show_claim(findings: Sequence[Finding]) -> None:
-    """Print each test and the verdict, and plot the intervals against the range that passes."""
-    width = max(len(finding.measure) for finding in findings)
+class Scores(NamedTuple):
+    """The tables of data/scores/."""
+
+    textures: pd.DataFrame
+    digitised: pd.DataFrame
+    materials: pd.DataFrame
+    mosaics: pd.DataFrame
+    timings: pd.DataFrame
+    photographs: pd.DataFrame
+
+    @classmethod
+    def read(cls, folder: str | Path = SCORES) -> "Scores":
+        """Read the tables from a folder."""
+        return cls(*(read_scores(name, folder) for name in cls._fields))
+
+    def default_photographs(self) -> pd.DataFrame:
+        """Return the photographs' scores under our default constants."""
+        return self.photographs[self.photographs.reading == "default"]
+
+    def claims(self) -> dict[str, Claim]:
+        """Judge both papers."""
+        variance = variance_claims(self.digitised, self.mosaics, self.timings)
+        return variance | directional_claims(self.default_photographs())
+
+
+def verdict_table(claims: Mapping[str, Claim]) -> str:
+    """Return the README's table, in Markdown."""
+    rows = [(name, c.statement, c.evidence, c.verdict()) for name, c in claims.items()]
+    return prose.table(("", "the paper says", "we measure", "verdict"), rows)
+
+
+def show_claim(claim: Claim, scope: str = "Verdict") -> None:
+    """State the verdict, and show each test's interval against the range that passes."""
+    rows = [(f.measure, f.estimate, f.estimate.n, f.needs(), f.outcome()) for f in claim.findings]
+    header = "test", "estimate [95% interval]", "images", "needs", "outcome"
+    verdict = f"**{scope}: {claim.verdict()}.** {claim.evidence}."
+    prose.say(verdict, prose.table(header, rows) if rows else "")
     groups: dict[tuple[float, float], list[Finding]] = {}
-    for f in findings:
-        result = "pass" if f.passes() else "fail"
-        print(
-            f"{f.measure:{width}}  {f.estimate!s:>23}  n={f.estimate.n:<3} {f.needs():8} {result}"
+    for finding in claim.findings:
+        if finding.least < finding.most:
+            groups.setdefault((finding.least, finding.most), []).append(finding)
+    if groups:
+        heights = [len(group) for group in groups.values()]
+        size = plots.WIDTH, 0.22 * sum(heights) + 0.4 * len(groups) + 0.1
+        _, grid = plt.subplots(
+            len(groups), figsize=size, height_ratios=heights, layout="constrained", squeeze=False
         )
-        groups.setdefault((f.least, f.most), []).append(f)
-    print(f"Verdict: {verdict(findings)}")
-    heights = [len(group) for group in groups.values()]
-    size = WIDTH, 0.22 * len(findings) + 0.4 * len(groups) + 0.1
-    _, grid = plt.subplots(
-        len(groups), figsize=size, height_ratios=heights, layout="constrained", squeeze=False
-    )
-    for axes, group in zip(grid.flat, groups.values(), strict=True):
-        plot_intervals(axes, group)
-    plt.show()
+        for axes, group in zip(grid.flat, groups.values(), strict=True):
+            plot_intervals(axes, group)
+        plt.show()
 
 
 def plot_intervals(axes: plt.Axes, findings: Sequence[Finding]) -> None:
     """Plot findings of equal bounds; the green band passes."""
     for row, finding in enumerate(findings):
         value, low, high, _ = finding.estimate
-        colour = "C2" if finding.passes() else "C3"
+        colour = COLOURS[finding.outcome()]
         axes.plot([low, high], [row, row], color=colour, linewidth=2)
         axes.plot(value, row, "o", color=colour, markersize=5)
     least, most = findings[0].least, findings[0].most
@@ -50,13 +88,12 @@ def plot_intervals(axes: plt.Axes, findings: Sequence[Finding]) -> None:
 def plot_curves(
     axes: plt.Axes, heading: str, xlabel: str, results: Mapping[float, Mapping[str, Estimate]]
 ) -> None:
-    """Plot and print estimates against a parameter, one curve for each name."""
+    """Plot and print estimates against a parameter, one labelled curve for each name."""
     print(f"{heading}; {xlabel} = {', '.join(f'{x:g}' for x in results)}")
     for name in next(iter(results.values())):
         value, low, high, _ = np.transpose([result[name] for result in results.values()])
-        axes.plot(list(results), value, "o-", markersize=4, label=name)
-        axes.fill_between(list(results), low, high, alpha=0.25)
-        print(f"  {name:24}", " ".join(f"{v:6.2f}" for v in value))
+        (line,) = axes.plot(list(results), value, "o-", markersize=4, label=name)
+        axes.fill_between(list(results), low, high, color=line.get_color(), alpha=0.2)
+        print(f"  {name:30}", " ".join(f"{v:6.2f}" for v in value))
     axes.set_xlabel(xlabel)
-    axes.legend(fontsize=8)
-    title(axes, heading)
+    plots.title(axes, heading)

@@ -9,6 +9,7 @@ import numpy as np
 from skimage.color import rgb2gray
 from skimage.feature import canny
 from skimage.measure import label
+from tqdm import tqdm
 
 import texseg
 from texseg.papers import Constants, directional_kmeans, directional_run
@@ -34,20 +35,27 @@ THRESHOLDS: dict[str, dict[str, Any]] = {
     "n16_0.01": {"plain_share": 0.01},
     "n16_1": {"plain_share": 1.0},
 }
+SUBSET = 14  # photographs that are scored under every reading
 Field = tuple[np.ndarray, np.ndarray]
 
 
-def photograph_rows(files: Sequence[Path]) -> Iterator[dict[str, object]]:
-    """Score every photograph by default, and about 14 evenly spaced ones under each reading."""
-    for number, file in enumerate(files):
-        photo = samples.reduced(samples.photograph(file))
-        chosen = number % max(round(len(files) / 14), 1) == 0
-        for reading in READINGS if chosen else ["default"]:
-            yield {
-                "file": file.name,
-                "reading": reading,
-                **measure(photo, Constants(**READINGS[reading])),
-            }
+def photograph_rows(files: Sequence[Path], quick: bool = False) -> Iterator[dict[str, object]]:
+    """Score every photograph by default, and about `SUBSET` evenly spaced ones under each reading.
+
+    A `quick` run takes small copies, and the default reading alone.
+    """
+    subset = [] if quick else files[:: max(round(len(files) / SUBSET), 1)]
+    runs = [
+        (file, name) for file in files for name in READINGS if name == "default" or file in subset
+    ]
+    for file, reading in tqdm(runs, "photographs"):
+        photo = samples.reduced(samples.photograph(file), 104 if quick else 512)
+        yield {
+            "file": file.name,
+            "portrait": file.parent.name == "portraits",
+            "reading": reading,
+            **measure(photo, Constants(**READINGS[reading])),
+        }
 
 
 def measure(photo: np.ndarray, constants: Constants) -> dict[str, float]:

@@ -1,1 +1,0 @@
-"""Measure the papers' claims on real images, by docs/protocol.md, into data/scores/."""
