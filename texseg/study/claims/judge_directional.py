@@ -37,8 +37,8 @@ def scatters(photos: pd.DataFrame) -> Claim:
     excess = ratio(photos.plain_pieces_textured, photos.plain_pieces_smooth)
     return Claim(
         "Plain K-means scatters its segments in texture",
-        f"A segment in texture lies in {pieces.value:.0f} pieces, {excess.value:.0f} times as many as "
-        "in smooth parts",
+        f"A segment in texture lies in {pieces.value:.0f} pieces, {excess.value:.0f} times as "
+        "many as in smooth parts",
         [
             Finding("Pieces of a segment in texture", pieces, least=2),
             Finding("Pieces in texture over pieces in smooth parts", excess, least=1.5),
@@ -130,8 +130,8 @@ def thresholds_work(photos: pd.DataFrame) -> Claim:
     area = ratio(photos.pixels, photos.strokes_segments)
     return Claim(
         "The paper's four thresholds work well",
-        f"{settled.value:.0%} of K-means runs meet the paper's stopping rule within our cap on passes, "
-        f"and paintings reach {psnr.value:.0f} dB",
+        f"{settled.value:.0%} of K-means runs meet the paper's stopping rule within our cap on "
+        f"passes, and paintings reach {psnr.value:.0f} dB",
         [
             Finding("Share of rounds that meet Cd1 = 1", settled, least=0.9),
             Finding("PSNR that Cd1 = 0.1 would add (dB)", tighter, most=0.5),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,15 @@ READINGS: dict[str, dict[str, Any]] = {
 }
 THRESHOLDS: dict[str, dict[str, Any]] = {
     "cd1_0.1": {"tolerance": 0.1},
-    "cd1_10": {"tolerance": 10.0},
     "db_0": {"weak_edge": 0},
     "db_3": {"weak_edge": 3},
     "n16_0.01": {"plain_share": 0.01},
     "n16_1": {"plain_share": 1.0},
 }
 SUBSET = 14  # photographs that are scored under every reading
+CD2 = 20.0  # the paper's
+STEP, MAX_STEPS = 1.3, 8  # of the search for equal counts
+MAX_CORE = 1024  # the largest that `Constants` takes
 Field = tuple[np.ndarray, np.ndarray]
 
 
@@ -59,6 +62,7 @@ def photograph_rows(files: Sequence[Path], quick: bool = False) -> Iterator[dict
 
 
 def measure(photo: np.ndarray, constants: Constants) -> dict[str, float]:
+    """Return every score of one photograph, named as variant_measure."""
     field, contours = scores.grain_field(photo), canny(rgb2gray(photo), sigma=2)
     parts = {}
     for name, (k1, k2) in VARIANTS.items():
@@ -71,16 +75,12 @@ def measure(photo: np.ndarray, constants: Constants) -> dict[str, float]:
         }
     for name in ("plain", "small"):
         parts[name] |= at_equal_counts(photo, name, constants, parts[name], parts["strokes"])
-    others = {name: (20.0, replace(constants, **change)) for name, change in THRESHOLDS.items()}
-    for name, (cd2, changed) in (
-        others | {"cd2_10": (10.0, constants), "cd2_40": (40.0, constants)}
-    ).items():
-        labels = directional_kmeans(photo, max_deviation=cd2, constants=changed)
-        psnr, error = (
-            scores.psnr(photo, texseg.paint(photo, labels)),
-            scores.axis_error(labels, field),
-        )
-        parts[name] = {"segments": labels.max(), "psnr": psnr, "axis_error": error}
+    for name, change in THRESHOLDS.items():
+        labels = directional_kmeans(photo, constants=replace(constants, **change))
+        parts[name] = {
+            "psnr": scores.psnr(photo, texseg.paint(photo, labels)),
+            "axis_error": scores.axis_error(labels, field),
+        }
     parts["seams"] = seams(photo, constants)
     flat = {f"{name}_{key}": value for name, part in parts.items() for key, value in part.items()}
     return {"pixels": photo.shape[0] * photo.shape[1], **flat}
@@ -143,28 +143,34 @@ def at_equal_counts(
 ) -> dict[str, float]:
     """Return a rival's PSNR and SSIM at the goal's segments, and at its pieces.
 
-    Spacing and Cd2 are scaled together, in steps of 1.3, until the count is passed; the scores
-    are interpolated in the logarithm of the count. They are NaN if 8 steps do not pass it.
+    Spacing and Cd2 are scaled together, step by step, until the count is passed; the scores are
+    interpolated in the logarithm of the count. They are NaN if `MAX_STEPS` do not pass it.
     """
     k1, k2 = VARIANTS[name]
-    ladder, result = {0: own}, {}
+
+    @cache
+    def scores_at(step: int) -> dict[str, float]:
+        if step == 0:
+            return own
+        factor = STEP**step
+        scaled = replace(constants, spacing=max(round(constants.spacing * factor), 1))
+        labels = directional_kmeans(
+            photo, k1=k1, k2=k2, max_deviation=CD2 * factor, constants=scaled
+        )
+        return painting_scores(photo, labels)
+
+    result = {}
     for count in ("segments", "pieces"):
-        way, weight, step = 1 if own[count] > goal[count] else -1, np.nan, 0
-        for step in range(way, 9 * way, way):
-            if step not in ladder:
-                scaled = replace(constants, spacing=max(round(constants.spacing * 1.3**step), 1))
-                cd2 = 20 * 1.3**step
-                labels = directional_kmeans(
-                    photo, k1=k1, k2=k2, max_deviation=cd2, constants=scaled
-                )
-                ladder[step] = painting_scores(photo, labels)
-            before, after = ladder[step - way][count], ladder[step][count]
-            if way * (goal[count] - after) >= 0:
-                weight = np.log(goal[count] / before) / np.log(after / before)
+        direction, weight = 1 if own[count] > goal[count] else -1, np.nan  # 1 is coarser
+        for steps in range(MAX_STEPS):
+            before, after = scores_at(direction * steps), scores_at(direction * (steps + 1))
+            if direction * (goal[count] - after[count]) >= 0:
+                way = np.log(after[count] / before[count])
+                weight = np.log(goal[count] / before[count]) / way if way else 0.0
                 break
         for score in ("psnr", "ssim"):
-            before, after = ladder[step - way][score], ladder[step][score]
-            result[f"{score}_equal_{count}"] = before + weight * (after - before)
+            gain = after[score] - before[score]
+            result[f"{score}_equal_{count}"] = before[score] + weight * gain
     return result
 
 
@@ -174,15 +180,14 @@ def seams(photo: np.ndarray, constants: Constants) -> dict[str, float]:
     With overlaps, the worst of the cores' edges and the overlaps' outer edges counts.
     """
     core = constants.core
-    crop = photo[: len(photo) // core * core or None, : photo.shape[1] // core * core or None][
-        :1024, :1024
-    ]
+    height, width = (min(side // core * core or side, MAX_CORE) for side in photo.shape[:2])
+    crop = photo[:height, :width]
 
     def on_lines(labels: np.ndarray, offset: int) -> float:
         cuts = [(p, np.arange(core, len(p), core) + offset) for p in (labels, labels.T)]
         return float(np.concatenate([(p[at] != p[at - 1]).ravel() for p, at in cuts]).mean())
 
-    whole = directional_kmeans(crop, constants=replace(constants, core=1024))
+    whole = directional_kmeans(crop, constants=replace(constants, core=MAX_CORE))
     result = {}
     for name, overlap in [("abutting", 0), ("overlapping", constants.overlap)]:
         labels = directional_kmeans(crop, constants=replace(constants, overlap=overlap))
