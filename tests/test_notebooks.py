@@ -42,7 +42,7 @@ def test_committed_notebooks_were_run_and_suit_github(path):
     [
         ("fig1_flowers_tiles", "variance", "(3 * (len(s2) - 1))", "(2 * (len(s2) - 1))"),
         ("fig1_flowers_tiles", "gmrf", "(0, 2), (2, 0)", "(0, 3), (2, 0)"),
-        ("fig5_portrait", "directional", "space: float = 0.3", "space: float = 0.31"),
+        ("fig5_portrait", "directional/__init__", "space: float = 0.3", "space: float = 0.31"),
         ("table1_cost", "cost", "232 * m2", "233 * m2"),
     ],
 )
