@@ -62,7 +62,7 @@ def test_nbval_fails_when_a_constant_changes(python, tmp_path, notebook, file, o
     )
     result = python(*arguments, cwd=tmp_path, PYTHONPATH=str(tmp_path))
     assert result.returncode == 1
-    assert "mismatch 'stdout'" in result.stdout
+    assert re.search("mismatch '(stdout|text/)", result.stdout)
 
 
 def noise_file(path, contrast, shape=(64, 64)):

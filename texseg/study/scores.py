@@ -36,7 +36,8 @@ def accuracy(labels: np.ndarray, truth: np.ndarray) -> float:
 def grain_size(texture: np.ndarray) -> float:
     """Return the width in pixels of the autocorrelation's peak at half its height.
 
-    It is 1 for independent pixels. Rows and columns count alike.
+    It is 1 for independent pixels. Rows and columns count alike. A peak that the texture is too
+    small to hold counts as twice its side.
     """
     centred, before = texture - texture.mean(), 1.0
     energy = np.mean(centred**2)

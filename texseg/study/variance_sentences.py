@@ -15,6 +15,8 @@ from texseg.study.prose import counted, listed, quoted, say, table
 from texseg.study.scores import accuracy
 from texseg.study.variance_experiment import NEARLY_ALL, SEEDS, Experiment
 
+MOST_WINDOWS = 4096  # the time to find the best split grows with their square
+
 
 def say_scores(experiment: Experiment) -> None:
     """Tabulate K and the accuracies."""
@@ -49,11 +51,10 @@ def say_why(experiment: Experiment) -> None:
 def between_textures(groups: list[tuple[str, np.ndarray]], window: int, alpha: float) -> str:
     if len(groups) < 2:
         return "Only one texture has windows of its own."
-    critical = papers.critical_value(alpha)
-    least = np.exp(
-        brentq(lambda x: papers.distance(1, np.exp(x), window**2 - 1) - critical, 0, 700)
-    )
-    sentences = [f"The test tells variances apart from a ratio of {least:.2f}."]
+    critical, freedom = papers.critical_value(alpha), window**2 - 1
+    log_least = brentq(lambda x: papers.distance(1, np.exp(x), freedom) - critical, 0, 700)
+    least = np.exp(log_least)  # e^700 is near the largest float
+    sentences = [f"The test tells variances apart from a ratio of {least:.3g}."]
     for (lower_name, lower), (upper_name, upper) in pairwise(groups):
         ratio = upper.mean() / lower.mean()
         sentences.append(
@@ -82,6 +83,8 @@ def borders(experiment: Experiment) -> str:
 def start(experiment: Experiment) -> str:
     (image, truth), window = experiment.mosaic(), experiment.windows[0]
     variances, own = papers.window_variances(image, window), experiment.scores().iloc[0]
+    if variances.size > MOST_WINDOWS:
+        return "There are too many windows to try every split in place of our start."
     clusters = search_with_best_centres(variances, window, experiment.alpha)
     k, right = clusters.max(), accuracy(pixel_labels(clusters, window, image.shape), truth)
     opening = "The paper gives no first centres. Trying every split, in place of our start,"
@@ -104,13 +107,13 @@ def say_conclusion(experiment: Experiment, sweep: pd.DataFrame) -> None:
 
 
 def at_one_window(scores: pd.Series, k: int) -> str:
+    own, gmrf = f"{scores.own_k:.0%}", f"{scores.gmrf:.0%}"
+    place = "level with" if own == gmrf else "ahead of" if scores.own_k > scores.gmrf else "behind"
     found = f"The test finds {counted(scores.k_found, 'texture')}"
     if scores.k_found != k:
         heading, found = "Does not agree", f"{found}, not {k}"
     else:
-        heading = "Agrees" if scores.succeeds else "Agrees on K"
-    own, gmrf = f"{scores.own_k:.0%}", f"{scores.gmrf:.0%}"
-    place = "level with" if own == gmrf else "ahead of" if scores.own_k > scores.gmrf else "behind"
+        heading = "Agrees" if scores.succeeds and place != "behind" else "Agrees on K"
     return (
         f"**{heading} at {scores.window}×{scores.window}.** {found}. With {own} of the pixels "
         f"right, the method is {place} GMRF, which is told K and gets {gmrf}."
