@@ -99,6 +99,20 @@ def test_only_computed_text_states_a_result(number):
     assert ("**Does not agree" if number == 2 else "**Agrees at 16×16") in said(path)
 
 
+def test_the_report_gives_the_results_of_the_figures():
+    report = (ROOT / "docs" / "replication.md").read_text()
+    rows = re.findall(r"^\| \[\d: (.*)\]\(.*\) \| (.*) \|$", report, re.M)
+    assert len(rows) == 4
+    for textures, stated in rows:
+        experiment = set_up(textures.split(", "))
+        large, small = experiment.scores().itertuples()
+        fine, coarse = (experiment.at_scale(s).over_seeds().succeeds.sum() for s in (1, 8))
+        assert stated == (
+            f"{large.k_found} / {small.k_found} | {large.own_k:.0%} / {small.own_k:.0%} | "
+            f"{large.gmrf:.0%} / {small.gmrf:.0%} | {fine} | {coarse}"
+        )
+
+
 @pytest.mark.parametrize(
     "wrong",
     [
