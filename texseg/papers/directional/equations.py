@@ -16,21 +16,19 @@ Values = Any  # a float32, or outside the kernels an array of them
 NO_DIRECTION = 16
 ANGLES = np.arange(NO_DIRECTION + 1) * np.pi / 16 - np.pi / 2  # of each Da, from the x axis
 UNIT_X, UNIT_Y = np.cos(ANGLES).astype(float32), -np.sin(ANGLES).astype(float32)
-# 16/π · arctan(t) / t on -1..1, by falling powers of t². The library's arctan does not vectorise.
-ARCTAN = np.array(
-    [0.0339335, -0.1688846, 0.4029543, -0.6725869, 1.0084473, -1.696801, 5.092937], float32
-)
+# 4/π · arctan(t) / t on -1..1, by falling powers of t². The library's arctan does not vectorise.
+ARCTAN = np.array([0.00848338, -0.04222114, 0.10073858, -0.16814672, 0.25211183, -0.42420024, 1.2732343], float32)
 
 
 @equation
-def angle_to_axis(along: Values, across: Values) -> Values:
-    """Return 16/π · arctan |across / along|, from 0 to 8, to within 2e-6."""
+def lean(along: Values, across: Values) -> Values:
+    """Return δ/4 - 1 to within 1e-6, where δ, from 0 to 8, is a vector's angle to an axis."""
     u, v = abs(along), abs(across)
     t = (v - u) / (v + u + float32(1e-30))  # the tangent of the angle to the diagonal
     series = ARCTAN[0]
     for k in range(1, len(ARCTAN)):
         series = series * (t * t) + ARCTAN[k]
-    return float32(4) + t * series
+    return t * series
 
 
 @equation
@@ -44,8 +42,8 @@ def mask_responses(above: np.ndarray, row: np.ndarray, below: np.ndarray, x: int
 @equation
 def edge_direction(cc: float32, ll: float32) -> np.int32:
     """Eq. 1: da, to the nearest of 0..15."""
-    arctan = angle_to_axis(cc, ll) if cc * ll > 0 else -angle_to_axis(cc, ll)
-    return np.int32(arctan + float32(8.5)) & 15
+    delta = float32(4) * (lean(cc, ll) + float32(1))  # 16/π · arctan |LL / CC|
+    return np.int32(float32(8.5) + (delta if cc * ll > 0 else -delta)) & 15
 
 
 @equation
@@ -100,9 +98,8 @@ def shape_factor(dx: Values, dy: Values, da: int | np.integer, dd: float, dc: fl
     [4.0, 7.0, 10.0]
     """
     x, y, cos, sin = float32(dx), float32(dy), UNIT_X[da], UNIT_Y[da]
-    delta = angle_to_axis(x * cos + y * sin, y * cos - x * sin)  # |…| in eq. 15, 16 - |…| in 16
-    one = float32(1)
-    return one + float32(dc) * (one + float32(dd) * (delta / float32(4) - one))
+    # F = 1 + Dc (1 + Dd (δ/4 - 1)), where δ is |…| in eq. 15, and 16 - |…| in eq. 16.
+    return float32(1 + dc) + float32(dc * dd) * lean(x * cos + y * sin, y * cos - x * sin)
 
 
 @equation
