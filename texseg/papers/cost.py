@@ -22,7 +22,18 @@ class Operations(NamedTuple):
 def operation_counts(
     size: int, window: int, textures: int, iterations: int
 ) -> dict[str, dict[str, float]]:
-    """Return the rows of Table 1 for a size × size image, without GMRF's matrix inversions."""
+    """Return the rows of Table 1, without GMRF's matrix inversions.
+
+    Parameters
+    ----------
+    size, window, textures, iterations : int
+        The image's side, and the paper's M, K and I.
+
+    Returns
+    -------
+    dict
+        For "variance" and "gmrf", the additions of "features", "normalisation" and "K-means".
+    """
     window = check_count("window", window, 2, check_count("size", size, 2))
     m2, w = window**2, (size // window) ** 2
     wk, i = w * check_count("textures", textures), check_count("iterations", iterations)
@@ -43,9 +54,18 @@ def operation_counts(
 def speed_up(
     size: int, window: int, textures: int, iterations: int, *, misprint: bool = False
 ) -> float:
-    """Return GMRF's count over the variance method's.
+    """Return GMRF's operation count over the variance method's.
 
-    With `misprint`, follow the formula below Table 1, which has 55WK for the table's 19WK.
+    Parameters
+    ----------
+    size, window, textures, iterations
+        As in `operation_counts`.
+    misprint : bool
+        Follow the formula below Table 1, which has 55WK for the table's 19WK.
+
+    Returns
+    -------
+    float
     """
     counts = operation_counts(size, window, textures, iterations)
     extra = (55 - 19) * (size // window) ** 2 * textures * iterations if misprint else 0

@@ -4,14 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_count
-from texseg._core.compiled import helper, kernel
+from texseg._core.compiled import kernel
 from texseg.papers.windows import pixel_labels, window_features
 
 NEIGHBOURS = np.array(
     [(0, 1), (1, 0), (1, 1), (-1, 1), (0, 2), (2, 0), (1, 2), (2, 1), (-1, 2), (-2, 1)]
 )
 ORDER = len(NEIGHBOURS)
-LANES = 64  # windows fitted side by side, so that every inner loop vectorises
 SINGULAR = 1e-9  # a term with less than this share of the window's energy left adds nothing
 MAIN_AXES = 4
 MAX_ITERATIONS = 300
@@ -38,6 +37,12 @@ def gmrf_kmeans(
     Returns
     -------
     (H, W) int32 array, labelled 1..K.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(size=(64, 32))
+    >>> int(gmrf_kmeans(np.hstack([noise, noise.cumsum(axis=0)]), n_textures=2).max())
+    2
     """
     features = gmrf_features(image, window, wrap=wrap)
     points = standardised(features.reshape(-1, features.shape[2]))
@@ -46,9 +51,17 @@ def gmrf_kmeans(
 
 
 def gmrf_features(image: ArrayLike, window: int = 16, *, wrap: bool = True) -> np.ndarray:
-    """Return Θ (in the order of `NEIGHBOURS`), σ² and μ of each whole window, (rows, columns, 12).
+    """Return the feature vector Φ of each whole window (§IV).
 
-    In a singular window, a term that the earlier ones explain gets the weight 0.
+    Parameters
+    ----------
+    image, window, wrap
+        As in `gmrf_kmeans`.
+
+    Returns
+    -------
+    (H // window, W // window, 12) array
+        Θ in the order of `NEIGHBOURS`, σ² and μ. A term that the earlier ones explain gets 0.
     """
     margin = 0 if wrap else 2
     check_count("window", window, max(2 * margin + 1, 2))
@@ -57,33 +70,23 @@ def gmrf_features(image: ArrayLike, window: int = 16, *, wrap: bool = True) -> n
     )
 
 
-@kernel
 def fill_features(grey: np.ndarray, window: int, margin: int, out: np.ndarray) -> None:
-    flat, across = out.reshape(-1, ORDER + 2), out.shape[1]
-    field = np.empty((window, window, min(LANES, len(flat))))
-    gram = np.empty((ORDER + 1, ORDER + 1, LANES))
-    for first in range(0, len(flat), LANES):
-        lanes = min(LANES, len(flat) - first)
-        for w in range(lanes):
-            top, left = (first + w) // across * window, (first + w) % across * window
-            pixels, total = grey[top : top + window, left : left + window], 0.0
-            for i in range(window):
-                for j in range(window):
-                    total += pixels[i, j] - pixels[0, 0]
-            mean = flat[first + w, ORDER + 1] = pixels[0, 0] + total / window**2
-            for i in range(window):
-                for j in range(window):
-                    field[i, j, w] = pixels[i, j] - mean
-        sum_products(field, margin, lanes, gram)
-        solve(gram, (window - 2 * margin) ** 2, flat[first : first + lanes])
+    """Fit the windows of a strip, side by side on the last axis so that every loop vectorises."""
+    down, across, m = *out.shape[:2], window
+    windows = grey[:, : across * m].reshape(down, m, across, m).transpose(1, 3, 0, 2)
+    field = windows.copy().reshape(m, m, -1)
+    means = field[0, 0] + (field - field[0, 0]).mean(axis=(0, 1))  # exact in a flat window
+    field -= means
+    gram, flat = np.zeros((ORDER + 1, ORDER + 1, len(means))), out.reshape(len(means), -1)
+    sum_products(field, margin, np.zeros((m + 3, *gram.shape[1:])), gram)
+    solve(gram, (m - 2 * margin) ** 2, np.empty_like(gram[0]), flat)
+    flat[:, -1] = means
 
 
-@helper
-def sum_products(field: np.ndarray, margin: int, lanes: int, gram: np.ndarray) -> None:
-    """Fill the upper triangle of `gram` with Σ z zᵀ over each window, where z = (Q(s), y(s))."""
-    m = len(field)
-    z = np.zeros((m + 3, ORDER + 1, LANES))
-    gram[:] = 0.0
+@kernel
+def sum_products(field: np.ndarray, margin: int, z: np.ndarray, gram: np.ndarray) -> None:
+    """Add Σ z zᵀ over each window to the upper triangle of `gram`, where z = (Q(s), y(s))."""
+    m, lanes = len(field), field.shape[2]
     for i in range(margin, m - margin):
         for j in range(margin, m - margin):
             for r in range(ORDER):
@@ -102,23 +105,22 @@ def sum_products(field: np.ndarray, margin: int, lanes: int, gram: np.ndarray) -
                         gram[r, s, w] += pair
 
 
-@helper
-def solve(gram: np.ndarray, pixels: int, out: np.ndarray) -> None:
-    """Solve the least squares by elimination, which leaves the squared error in the last corner."""
+@kernel
+def solve(gram: np.ndarray, pixels: int, inverse: np.ndarray, out: np.ndarray) -> None:
+    """Find Θ and σ² by elimination, which leaves the squared error in the last corner."""
     lanes = len(out)
-    inverse, energy = np.empty((ORDER, LANES)), np.empty(LANES)
     for w in range(lanes):
-        energy[w] = gram[ORDER, ORDER, w]
+        out[w, ORDER] = SINGULAR * gram[ORDER, ORDER, w]  # for now, what is negligible
     for r in range(ORDER):
         for w in range(lanes):
-            inverse[r, w] = 1 / gram[r, r, w] if gram[r, r, w] > SINGULAR * energy[w] else 0.0
+            inverse[r, w] = 1 / gram[r, r, w] if gram[r, r, w] > out[w, ORDER] else 0.0
         for s in range(r + 1, ORDER + 1):
             for t in range(s, ORDER + 1):
                 for w in range(lanes):
                     gram[s, t, w] -= gram[r, s, w] * inverse[r, w] * gram[r, t, w]
     for w in range(lanes):
         error = gram[ORDER, ORDER, w]
-        out[w, ORDER] = error / pixels if error > SINGULAR * energy[w] else 0.0
+        out[w, ORDER] = error / pixels if error > out[w, ORDER] else 0.0
         for r in range(ORDER - 1, -1, -1):
             rest = gram[r, ORDER, w]
             for s in range(r + 1, ORDER):
@@ -128,9 +130,9 @@ def solve(gram: np.ndarray, pixels: int, out: np.ndarray) -> None:
 
 def standardised(points: np.ndarray) -> np.ndarray:
     """Give each column mean 0 and variance 1; one that varies only by rounding becomes 0."""
-    spread, size = points.std(axis=0), np.abs(points).max(axis=0)
+    deviation, size = points.std(axis=0), np.abs(points).max(axis=0)
     size[:ORDER] = np.maximum(size[:ORDER], 1)
-    return (points - points.mean(axis=0)) / np.where(spread > 1e-10 * size, spread, np.inf)
+    return (points - points.mean(axis=0)) / np.where(deviation > 1e-10 * size, deviation, np.inf)
 
 
 def first_clusters(columns: np.ndarray, k: int) -> np.ndarray:
@@ -155,40 +157,39 @@ def euclidean_kmeans(points: np.ndarray, k: int) -> np.ndarray:
     columns = np.ascontiguousarray(points.T)
     clusters = first_clusters(columns, k)
     for _ in range(MAX_ITERATIONS):
-        if not lloyd_step(columns, k, clusters):
+        before, best = clusters.copy(), np.full(len(points), np.inf)
+        sums, sizes = np.zeros((k, len(columns))), np.bincount(clusters, minlength=k)
+        lloyd_step(columns, sums, sizes, clusters, best, np.empty_like(best))
+        sizes = np.bincount(clusters, minlength=k)
+        if not sizes.all() and best.max() > 1e-9:
+            clusters[best.argmax()] = sizes.argmin()
+        elif np.array_equal(clusters, before):
             break
     return clusters
 
 
 @kernel
-def lloyd_step(columns: np.ndarray, k: int, clusters: np.ndarray) -> bool:
-    """Move the centres to their means and the points to the nearest; tell whether any moved."""
+def lloyd_step(
+    columns: np.ndarray,
+    sums: np.ndarray,
+    sizes: np.ndarray,
+    clusters: np.ndarray,
+    best: np.ndarray,
+    squared: np.ndarray,
+) -> None:
+    """Move each point to the cluster with the nearest mean; leave its squared distance in `best`."""
     features, n = columns.shape
-    centres, sizes = np.zeros((k, features)), np.zeros(k)
     for i in range(n):
-        sizes[clusters[i]] += 1
         for f in range(features):
-            centres[clusters[i], f] += columns[f, i]
-    best, squared, nearest = np.full(n, np.inf), np.empty(n), np.zeros(n, np.int64)
-    for j in range(k):
-        if sizes[j] > 0:
-            squared[:] = 0.0
-            for f in range(features):
-                centre = centres[j, f] / sizes[j]
-                for i in range(n):
-                    squared[i] += (columns[f, i] - centre) ** 2
+            sums[clusters[i], f] += columns[f, i]
+    for j in range(len(sums)):
+        if sizes[j] == 0:
+            continue
+        for f in range(features):
+            centre = sums[j, f] / sizes[j]
             for i in range(n):
-                closer = squared[i] < best[i] - 1e-12
-                best[i], nearest[i] = (squared[i], j) if closer else (best[i], nearest[i])
-    moved, farthest = False, 0
-    sizes[:] = 0.0
-    for i in range(n):
-        moved |= nearest[i] != clusters[i]
-        farthest = i if best[i] > best[farthest] else farthest
-        clusters[i] = nearest[i]
-        sizes[nearest[i]] += 1
-    for j in range(k):
-        if sizes[j] == 0 and best[farthest] > 1e-9:
-            clusters[farthest] = j
-            return True
-    return moved
+                gap = columns[f, i] - centre
+                squared[i] = gap * gap + (squared[i] if f else 0.0)
+        for i in range(n):
+            closer = squared[i] < best[i] - 1e-12
+            best[i], clusters[i] = (squared[i], j) if closer else (best[i], clusters[i])

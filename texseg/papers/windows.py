@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from texseg._core.checks import check_count
 from texseg._core.compiled import in_parallel
 from texseg._core.image import complete_colour, kernel_input
-from texseg._core.regions import spread
+from texseg._core.regions import renumber
 
 LUMA = (0.2125, 0.7154, 0.0721)
 
@@ -49,5 +49,4 @@ def pixel_labels(clusters: np.ndarray, window: int, shape: tuple[int, ...]) -> n
     """Give each pixel its window's cluster, from 1; past the last window, the nearest one's."""
     rows = np.minimum(np.arange(shape[0]) // int(window), clusters.shape[0] - 1)
     columns = np.minimum(np.arange(shape[1]) // int(window), clusters.shape[1] - 1)
-    names = np.cumsum(np.bincount(clusters.ravel()) > 0)
-    return spread(names[clusters], rows, columns)
+    return renumber(clusters).take(columns, axis=1).take(rows, axis=0)

@@ -130,6 +130,7 @@ def find_farthest(
     for i in range(len(labels)):
         j, squared = uint64(labels[i]), float32(0)
         for plane in range(3):
-            squared += (lab[plane, i] - means[j, plane]) ** 2
+            gap = lab[plane, i] - means[j, plane]
+            squared += gap * gap
         if squared > worst[j]:
             worst[j], pixels[j] = squared, i

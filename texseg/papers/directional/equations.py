@@ -17,7 +17,9 @@ NO_DIRECTION = 16
 ANGLES = np.arange(NO_DIRECTION + 1) * np.pi / 16 - np.pi / 2  # of each Da, from the x axis
 UNIT_X, UNIT_Y = np.cos(ANGLES).astype(float32), -np.sin(ANGLES).astype(float32)
 # 4/π · arctan(t) / t on -1..1, by falling powers of t². The library's arctan does not vectorise.
-ARCTAN = np.array([0.00848338, -0.04222114, 0.10073858, -0.16814672, 0.25211183, -0.42420024, 1.2732343], float32)
+ARCTAN = np.array(
+    [0.00848338, -0.04222114, 0.10073858, -0.16814672, 0.25211183, -0.42420024, 1.2732343], float32
+)
 
 
 @equation

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+import numba
 import numpy as np
 from numpy import float32, uint64
 
-from texseg._core.compiled import inline, kernel
+from texseg._core.compiled import kernel
 from texseg.papers.directional.blocks import AT_WINNER, SIDE, judge_block, workspace
 from texseg.papers.directional.equations import discrepancy
 from texseg.papers.directional.table import (
@@ -21,6 +22,7 @@ from texseg.papers.directional.table import (
 )
 
 FIRST_REACH = 400  # a guess at a block's largest H; it affects only the time
+step = numba.njit(inline="always")  # pasted into the loop as source, and so compiled once
 
 
 class Area(NamedTuple):
@@ -57,7 +59,7 @@ def repeat_steps(
     return max_passes, False
 
 
-@inline
+@step
 def judge_pixels(
     lab: np.ndarray,
     table: np.ndarray,
@@ -90,7 +92,7 @@ def judge_pixels(
                     judged[uint64(top + row), uint64(left + column)] = winner
 
 
-@inline
+@step
 def has_settled(table: np.ndarray, previous: np.ndarray, kx: float32, cd1: float) -> bool:
     """Step 4: tell whether no segment's H′ reaches Cd1. An empty one has NaN, and never does."""
     for j in range(table.shape[1]):
