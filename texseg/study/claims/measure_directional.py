@@ -181,6 +181,8 @@ def seams(photo: np.ndarray, constants: Constants) -> dict[str, float]:
     """
     core = constants.core
     height, width = (min(side // core * core or side, MAX_CORE) for side in photo.shape[:2])
+    if max(height, width) <= core:  # a single area has no cuts
+        return {"abutting": np.nan, "overlapping": np.nan}
     crop = photo[:height, :width]
 
     def on_lines(labels: np.ndarray, offset: int) -> float:
@@ -192,6 +194,6 @@ def seams(photo: np.ndarray, constants: Constants) -> dict[str, float]:
     for name, overlap in [("abutting", 0), ("overlapping", constants.overlap)]:
         labels = directional_kmeans(crop, constants=replace(constants, overlap=overlap))
         result[name] = max(
-            on_lines(labels, at) / on_lines(whole, at) for at in (-overlap, 0, overlap)
+            on_lines(labels, at) / (on_lines(whole, at) or np.nan) for at in (-overlap, 0, overlap)
         )
     return result
