@@ -7,7 +7,7 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.metrics import adjusted_rand_score
 
-from texseg._core.merging import merge_pieces
+from texseg._core.merging import merge_pieces, merge_table
 from texseg._core.regions import renumber
 
 CHAIN = np.array([(0, 1), (1, 2), (2, 3), (3, 4)])
@@ -37,8 +37,8 @@ def test_merging_agrees_with_scikit_learns_ward():
 
 @pytest.mark.parametrize(("weights", "expected"), [((1, 9), [0, 0, 1]), ((9, 1), [0, 1, 0])])
 def test_merging_weighs_each_direction(weights, expected):
-    places = np.array([(x, y, *weights, 0) for x, y in [(0, 0), (1, 0), (0, 1)]])
-    regions, _ = merge_pieces(np.zeros((3, 1)), np.ones(3), np.array([(0, 1), (0, 2)]), 2, places)
+    table = np.array([(1, x, y, *weights, 0) for x, y in [(0, 0), (1, 0), (0, 1)]], np.float32)
+    regions, _ = merge_table(table, np.array([(0, 1), (0, 2)]), 2)
     assert regions.tolist() == expected
 
 

@@ -6,7 +6,6 @@ from skimage.segmentation import slic
 
 import texseg
 from texseg import segment_strokes
-from texseg.strokes import borders, pieces, pyramid
 from texseg.study import scores
 
 
@@ -42,17 +41,6 @@ def test_count_is_exact_under_any_mask(photo, seed):
     assert_exact(chosen, chosen.max(), mask)
 
 
-def test_every_mask_whose_islands_halving_joins_is_noticed():
-    rng = np.random.default_rng(0)
-    for _ in range(3000):
-        mask = rng.random(rng.integers(2, 6, 2)) < rng.random()
-        sizes = pyramid.halvings(mask.astype(np.int32) - 1, 2)[:2]
-        if scores.pieces(mask) != scores.pieces(sizes[-1] >= 0):
-            assert pyramid.hides_gaps(sizes)
-    disc = np.hypot(*np.indices((99, 99)) - 45) < 40
-    assert not pyramid.hides_gaps(pyramid.halvings(disc.astype(np.int32) - 1, 50))
-
-
 @pytest.mark.parametrize("count", [2, 202])
 def test_an_impossible_count_names_the_range(photo, count):
     mask = np.zeros(photo.shape[:2], bool)
@@ -80,40 +68,3 @@ def test_k2_turns_strokes_along_the_grain():
     field = scores.grain_field(image)
     blind = scores.axis_error(segment_strokes(image, 1200, k2=0), field)
     assert scores.axis_error(segment_strokes(image, 1200), field) < 0.8 * blind
-
-
-def test_pieces_and_their_neighbours_equal_scikit_images(monkeypatch):
-    monkeypatch.setattr(pieces, "PART", 200)
-    labels = np.random.default_rng(0).integers(-1, 3, (40, 50), np.int32)
-    expected, found = label(labels + 1, connectivity=1) - 1, pieces.find_pieces(labels)
-    pieces.name_runs(labels, found, found.owners)
-    assert np.array_equal(labels, expected)
-    assert np.array_equal(found.areas, np.bincount(expected[expected >= 0]))
-    sides = [(expected[1:], expected[:-1]), (expected[:, 1:], expected[:, :-1])]
-    pairs = np.sort(np.concatenate([np.c_[a.ravel(), b.ravel()] for a, b in sides]))
-    assert set(map(tuple, found.pairs)) == {(p, q) for p, q in pairs if 0 <= p < q}
-
-
-def test_merging_follows_wards_rule():
-    traits = np.zeros((5, pieces.TRAITS), np.float32)
-    traits[:, pieces.L], traits[:, pieces.AREA] = [0, 1, 10, 13, 40], [1, 3, 1, 1, 1]
-    chain = np.array([(0, 1), (1, 2), (2, 3), (3, 4)], np.int32)
-    names, merged = pieces.merge(traits, chain, 3)
-    assert names.tolist() == [0, 0, 1, 1, 2]
-    assert merged[:, pieces.L].tolist() == [0.75, 11.5, 40]
-
-
-def test_tiles_leave_no_trace(photo, monkeypatch):
-    whole = segment_strokes(photo, 60)
-    monkeypatch.setattr(borders, "TILE_HEIGHT", 13)
-    monkeypatch.setattr(borders, "TILE_WIDTH", 17)
-    assert np.array_equal(segment_strokes(photo, 60), whole)
-
-
-def test_halving_averages_the_valid_pixels():
-    pixels = pyramid.packed_colours(np.random.default_rng(0).uniform(0, 400, (63, 3))).reshape(7, 9)
-    pixels[0, 0] = pixels[2, 3] = -1
-    planes = np.where(pixels < 0, np.nan, pyramid.colour_planes(pixels))
-    cells = np.pad(planes, [(0, 0), (0, 1), (0, 1)], mode="edge").reshape(3, 4, 2, 5, 2)
-    half = pyramid.colour_planes(pyramid.halvings(pixels, 10)[1])
-    np.testing.assert_allclose(half, np.nanmean(cells, axis=(2, 4)), atol=0.51 * pyramid.TO_LAB)

@@ -26,6 +26,22 @@ def root(parents: np.ndarray, node: int) -> np.uint32:
     return at
 
 
+def number_trees(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each node's tree, numbered from 0, and the roots. Parents come before children."""
+    trees, roots = np.empty((2, len(parents) + 1), np.int32)
+    return trees[:-1], roots[: fill_trees(parents, trees, roots)]
+
+
+@kernel
+def fill_trees(parents: np.ndarray, trees: np.ndarray, roots: np.ndarray) -> int:
+    count = 0
+    for node in range(len(parents)):
+        trees[node], roots[count] = count, node  # in case it is a root; this spares a branch
+        trees[node] = trees[parents[node]]
+        count += parents[node] == node
+    return count
+
+
 def spread(cells: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Return the int32 image `cells[rows][:, columns]`; `rows` rises."""
     labels = np.empty((len(rows), len(columns)), np.int32)

@@ -1,21 +1,44 @@
-"""Superpixels that follow the grain."""
+"""Superpixels that follow the grain: cluster a reduced image, merge, and refine the borders."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg._core import kmeans
 from texseg._core.checks import check_count
-from texseg._core.image import bounding_box
-from texseg._core.regions import rename
-from texseg._core.tones import Levels, stretched_levels
-from texseg.strokes import pyramid
-from texseg.strokes.borders import refined
-from texseg.strokes.clustering import clustered, grain_of, merging_traits
-from texseg.strokes.pieces import AREA, find_pieces, merge, name_runs
+from texseg._core.image import Raster, as_raster, crop_to_valid, uncrop
+from texseg._core.merging import AREA, merge_pieces, merge_table
+from texseg._core.regions import renumber
+from texseg._core.tones import quantise
+from texseg.papers.directional.table import Weights, checked_weights
+from texseg.strokes.bands import WHITE
+from texseg.strokes.borders import follow_moves, sweep_borders
+from texseg.strokes.clustering import clustered, grain_of, table_of
+from texseg.strokes.pieces import Pieces, find_pieces, named_runs
+from texseg.strokes.pyramid import INSIDE, Level, doubled, levels_of
 
-LEAST_CELLS, AMPLE_CELLS = 8, 48  # pixels of the reduced image for each segment
+LEAST_CELLS = 8  # pixels of the smallest level for each stroke
+AMPLE_CELLS, AMPLE_SHARE = 48, 1 / 32  # as many as it has if they are so small a share of all
+STIFFNESS = (0.031 * WHITE) ** 2  # the squared error that one neighbour's vote outweighs
+
+
+class Effort(NamedTuple):
+    """How much work each step does."""
+
+    fineness: int  # factor on the ample cells
+    centres: float  # of the K-means, for each stroke
+    merging_space: float  # weight of position when pieces merge, against that in the K-means
+    spare: float  # strokes kept until the full size, for each that is wanted
+    sweeps: int  # of the borders, on each level
+    last_sweeps: int  # after the spare strokes have merged
+
+
+EFFORTS = {
+    1: Effort(fineness=1, centres=1.75, merging_space=0.55, spare=1, sweeps=1, last_sweeps=0),
+    2: Effort(fineness=1, centres=3, merging_space=0.3, spare=1.5, sweeps=1, last_sweeps=1),
+    3: Effort(fineness=4, centres=5, merging_space=0.15, spare=2, sweeps=3, last_sweeps=2),
+}
 
 
 def segment_strokes(
@@ -24,35 +47,38 @@ def segment_strokes(
     *,
     k1: float = 4.0,
     k2: float = 0.9,
+    effort: int = 1,
     mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
 ) -> np.ndarray:
     """Cut an image into exactly `n_segments` connected superpixels that follow its grain.
 
     Parameters
     ----------
-    image : (H, W) or (H, W, 3 or 4) array
+    image : (H, W) or (H, W, C) array
         Any type and range. NaN and fully transparent pixels are left out.
     n_segments : int, optional
         From the number of islands of valid pixels to the number of valid pixels. The default
-        is twice the square root of the latter: 1,024 at 512 × 512.
+        is twice the square root of the latter, 1,024 at 512 × 512, and one more for each island
+        that is smaller than such a stroke.
     k1 : float, 0 to 100
         Higher values let strokes in smooth parts follow faint changes of colour, and
         give k2 more effect.
     k2 : float, 0 to 1
         Higher values stretch strokes further along the texture.
+    effort : 1, 2 or 3
+        Higher values paint the image more closely with less compact strokes, in about two and
+        four times the time.
     mask : (H, W) bool array, optional
         Only pixels where it is true are segmented.
+    channel_axis : int, optional
+        The axis of the bands, which are then all data, each in its own units. Without it,
+        three channels are RGB, and a second or fourth may be alpha.
 
     Returns
     -------
     (H, W) int32 array
         Labels 1..n_segments, each 4-connected; 0 where a pixel is left out.
-
-    Notes
-    -----
-    The K-means of `texseg.papers.directional_kmeans` runs on a reduced image with spare
-    centres. Its connected pieces merge, cheapest first, down to the count. The borders are
-    then refined at each doubling of the size, by moves that keep segments connected.
 
     Examples
     --------
@@ -60,87 +86,103 @@ def segment_strokes(
     >>> int(labels.max())
     25
     """
-    weights = kmeans.checked_weights(k1, k2, space=1.0)
-    levels = stretched_levels(image, mask)
-    shape, valid = levels.codes.shape[:2], levels.valid
-    available = math.prod(shape) if valid is None else int(np.count_nonzero(valid))
+    weights = checked_weights(k1, k2, space=1.0)
+    work = EFFORTS[check_count("effort", effort, 1, len(EFFORTS))]
+    whole = as_raster(image, mask, channel_axis)
+    raster, box = crop_to_valid(whole)
+    valid = np.broadcast_to(True, raster.bands.shape[:2]) if raster.valid is None else raster.valid
+    available = valid.size if raster.valid is None else int(np.count_nonzero(valid))
     if n_segments is None:
         count = max(min(round(2 * math.sqrt(available)), available // 16), 1)
-    else:
-        count = check_count("n_segments", n_segments)
-        if count > available:
-            raise impossible_count(count, valid, available)
+    elif (count := check_count("n_segments", n_segments)) > available:
+        raise impossible_count(count, valid)
     if not available:
-        return np.zeros(shape, np.int32)
-    part, frame = cropped(levels)
-    sizes = pyramid.halvings(
-        pyramid.packed_pixels(part), least_cells(count, available, math.prod(shape))
+        return np.zeros(valid.shape, np.int32)
+    cells = max(
+        LEAST_CELLS * count, work.fineness * min(AMPLE_CELLS * count, AMPLE_SHARE * valid.size)
     )
-    labels, found = strokes_of(sizes, valid is not None, count, weights)
+    cells *= max(available / valid.size, 0.5)  # a mask that takes up to half forces no finer level
+    goal = Goal(count, by_island=n_segments is None and raster.valid is not None)
+    labels, found = strokes_of(raster, cells, goal, weights, work)
     if n_segments is not None and found > count:
-        raise impossible_count(count, valid, available)
-    return labels if part is levels else np.pad(labels, frame)
+        raise impossible_count(count, valid)
+    return uncrop(labels[INSIDE], box, whole.bands.shape).astype(np.int32)
 
 
-def least_cells(count: int, available: int, pixels: int) -> int:
-    """Return how many valid pixels the reduced image must keep.
-
-    Ample cells follow the grain better, and are taken where they cost little. A mask
-    may take away half, so that it does not force a finer image.
-    """
-    cells = max(LEAST_CELLS * count, min(AMPLE_CELLS * count, pixels // 32))
-    return max(math.ceil(cells * max(available / pixels, 0.5)), 2)
-
-
-def cropped(levels: Levels) -> tuple[Levels, list[tuple[int, int]]]:
-    """Crop to the valid pixels if that saves over a third; return the widths cut off too."""
-    if levels.valid is None:
-        return levels, []
-    box = bounding_box(levels.valid)
-    if 3 * levels.valid[box].size > 2 * levels.valid.size:
-        return levels, []
-    frame = [(at.start, side - at.stop) for at, side in zip(box, levels.valid.shape, strict=True)]
-    return Levels(levels.codes[box], levels.tones, levels.valid[box]), frame
-
-
-def impossible_count(count: int, valid: np.ndarray | None, available: int) -> ValueError:
+def impossible_count(count: int, valid: np.ndarray) -> ValueError:
     """Return the error that names the possible counts."""
-    if not available:
-        return ValueError(
-            f"n_segments={count} is not possible, as no pixel is valid; check the mask."
-        )
-    islands = 1 if valid is None else len(find_pieces(valid.astype(np.int32), excluded=0).areas)
-    return ValueError(
-        f"n_segments={count} is not possible; give a number from {islands} (the islands of valid "
-        f"pixels) to {available} (the valid pixels)."
-    )
+    islands = len(find_pieces(np.pad(valid, 1)).labels) - 1
+    remedy = f"give a number from {islands} (the islands of valid pixels) "
+    remedy += f"to {valid.sum()} (the valid pixels)"
+    remedy = remedy if islands else "no pixel is valid, so check the mask"
+    return ValueError(f"n_segments={count} is not possible; {remedy}.")
+
+
+class Goal(NamedTuple):
+    """How many strokes are wanted."""
+
+    number: int
+    by_island: bool  # an island too small for its share of them gets one besides
+
+    def strokes(self, pieces: Pieces, areas: np.ndarray) -> int:
+        """Return the number to merge these pieces down to."""
+        if not self.by_island:
+            return self.number
+        islands, _ = merge_pieces(np.empty((len(areas), 0)), areas, pieces.pairs, 1)
+        sizes = np.bincount(islands, areas)[1:]
+        return round(np.maximum(self.number * sizes / sizes.sum(), 1).sum())
 
 
 def strokes_of(
-    sizes: list[np.ndarray], masked: bool, count: int, weights: kmeans.Weights
+    raster: Raster, cells: float, goal: Goal, weights: Weights, effort: Effort
 ) -> tuple[np.ndarray, int]:
-    """Return labels from 1 and their number, which exceeds `count` only if the islands do."""
-    has_gaps = masked and pyramid.hides_gaps(sizes)
-    planes, bins = pyramid.colour_planes(sizes[-1]), grain_of(sizes)
-    passes = 2 if len(sizes) > 2 else 1  # on a fine image the second gains little for its time
-    labels, weights = clustered(planes, bins, sizes[-1] >= 0, count, weights, passes)
-    pieces = find_pieces(labels)
-    if len(pieces.areas) < count:  # hardly more pixels than segments: start from single pixels
-        labels = np.arange(labels.size, dtype=np.int32).reshape(labels.shape) | sizes[-1] >> 31
+    """Return framed labels and their number, which exceeds the goal only if the islands do."""
+    levels = levels_of(quantise(raster), cells)
+    labels, table = first_strokes(levels, goal, weights, effort)
+    while levels:
+        level = levels.pop()
+        if labels.shape != level.valid.shape:
+            labels = doubled(labels, level.valid)
+            table[:, AREA] *= 4
+        refine(labels, level, table, effort.sweeps, follow=effort.last_sweeps > 0)
+    if effort.spare > 1 or raster.valid is not None:  # gaps too fine for a level can cut strokes
         pieces = find_pieces(labels)
-    name_runs(labels, pieces, pieces.owners)
-    table = kmeans.characteristics(planes, bins, labels, len(pieces.areas), weights)
-    names, traits = merge(merging_traits(table, pieces.areas), pieces.pairs, count)
-    rename(labels, np.append(names + 1, 0))
-    colours = pyramid.packed_colours(traits[:, kmeans.L : kmeans.B + 1])
-    while sizes:
-        labels = refined(labels, sizes.pop(), colours)
-    if not has_gaps:
-        return labels, len(traits)
-    pieces = find_pieces(labels, excluded=0)  # gaps too fine for the reduced image can cut segments
-    if len(pieces.areas) > len(traits):
-        traits = traits[pieces.labels - 1]
-        traits[:, AREA] = pieces.areas
-        names, traits = merge(traits, pieces.pairs, count)
-        name_runs(labels, pieces, np.append(names + 1, np.int32(0))[pieces.owners])
-    return labels, len(traits)
+        if effort.spare > 1 or len(pieces.labels) > len(table):
+            table = table[pieces.labels]
+            table[:, AREA] = pieces.areas()
+            labels, table = merged(labels, pieces, table, goal.strokes(pieces, table[:, AREA]))
+    refine(labels, level, table, effort.last_sweeps, follow=True)
+    return labels, len(table) - 1
+
+
+def first_strokes(
+    levels: list[Level], goal: Goal, weights: Weights, effort: Effort
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the smallest level's strokes and their table: the K-means' pieces, merged."""
+    level, bins = levels[-1], grain_of(levels)
+    labels, weights = clustered(level, bins, effort.centres * goal.number, weights)
+    pieces = find_pieces(labels)
+    if len(pieces.labels) <= goal.number:  # hardly more pixels than strokes: start from pixels
+        labels = renumber(np.arange(labels.size).reshape(labels.shape), level.valid)
+        pieces = find_pieces(labels)
+    weights = weights._replace(space=weights.space * effort.merging_space)
+    table = table_of(level, bins, named_runs(labels, pieces.owners), weights)
+    return merged(labels, pieces, table, round(effort.spare * goal.strokes(pieces, table[:, AREA])))
+
+
+def merged(
+    labels: np.ndarray, pieces: Pieces, table: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Merge the pieces, which are the table's rows, into `count` strokes; also return theirs."""
+    strokes, table = merge_table(table, pieces.pairs, count + 1)  # row 0 is what is left out
+    kind = np.uint16 if len(table) <= 1 << 16 else np.int32  # short labels sweep twice as fast
+    return named_runs(labels, strokes[pieces.owners]).astype(kind), table
+
+
+def refine(labels: np.ndarray, level: Level, table: np.ndarray, sweeps: int, follow: bool) -> None:
+    """Sweep the borders in place. With `follow`, the strokes' colours follow their pixels."""
+    for _ in range(sweeps):
+        old = labels.copy() if follow else labels
+        sweep_borders(labels, level.planes, table, STIFFNESS)
+        if follow:
+            follow_moves(old, labels, level.planes, table)
