@@ -24,7 +24,7 @@ def planes_of(image: Quantised, valid: np.ndarray) -> np.ndarray:
     tones = np.rint(image.tones * (WHITE / 3 if image.is_rgb else WHITE)).astype(int16)
 
     def fill(top: int, bottom: int) -> None:
-        look_up(top, bottom, image.codes, tones, image.is_rgb: bool, planes[shared:])
+        look_up(top, bottom, image.codes, tones, image.is_rgb, planes[shared:])
         rows = slice(top + 1, bottom + 1)
         if image.valid is not None:
             planes[:, rows] *= valid[rows]
