@@ -12,6 +12,7 @@ dependencies:
   - imagecodecs
   - contourpy
   - joblib>=1.4
+  - pillow-heif>=1.1
   # larger than memory
   - dask-core>=2025.1
   - zarr>=3

@@ -40,6 +40,12 @@ def check_size(height: int, width: int) -> None:
         )
 
 
+def check_single(pages: int) -> None:
+    """Refuse a file of several pages."""
+    if pages > 1:
+        raise UnfitImageError(f"This is a stack of {pages} pages or frames; save one on its own.")
+
+
 def check_axis(channel_axis: Any, shape: tuple[int, ...]) -> None:
     """Refuse a `channel_axis` that an image of this shape does not have."""
     if channel_axis is not None:

@@ -1,71 +1,101 @@
-"""Read image files."""
+"""Read image files: tifffile for TIFF, pillow-heif for HEIC, and Pillow for the rest."""
 
 import os
 import threading
+from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from texseg._core.checks import UnfitImageError, check_size
-from texseg._core.image import as_array, kernel_input
+from texseg._core.checks import UnfitImageError, check_single, check_size
+from texseg._core.image import Bands, Picture, as_array, looks_like_alpha
+from texseg.io.tiff import ORIENTATION, read_tiff
 
-# How to turn a picture upright, by its orientation tag: transpose, then these row and column steps.
-TURNS = {
-    2: (0, 1, -1),
-    3: (0, -1, -1),
-    4: (0, -1, 1),
-    5: (1, 1, 1),
-    6: (1, 1, -1),
-    7: (1, -1, -1),
-    8: (1, -1, 1),
-}
-ORIENTATION = 274
+ENDINGS = frozenset(  # for choosing files from a folder; `read_image` goes by the content
+    ".avif .bmp .btf .gif .heic .heif .j2k .jp2 .jpeg .jpg .pbm .pgm .png .pnm .ppm .svs .tif "
+    ".tiff .webp".split()
+)
+HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1")
 PILLOW_LIMIT = threading.Lock()
 
 
 def read_image(path: str | os.PathLike[str]) -> np.ndarray:
-    """Read a PNG, JPEG, TIFF, GIF, BMP or WebP file, upright and at its full bit depth.
+    """Read an image file, upright and at its full bit depth.
+
+    Parameters
+    ----------
+    path : str or path
+        A PNG, JPEG, TIFF, GeoTIFF, ImageJ or OME-TIFF, HEIC, AVIF, WebP, JPEG 2000, GIF, BMP or
+        PNM file, whatever its ending.
 
     Returns
     -------
-    (H, W), (H, W, 3) or (H, W, 4) array
-        Palettes and CMYK become RGB; grey with alpha becomes RGBA. Colour profiles are ignored.
+    (H, W) or (H, W, C) array
+        A picture is grey, RGB or RGBA; colour profiles are ignored. Channels that are data
+        come in a subclass of `numpy.ndarray` that tells texseg so. Where a file has pixels
+        without data, the result is a masked array.
 
     Raises
     ------
     ValueError
-        If the file is no image, is cut off, holds several pages, or has over 500 megapixels.
+        If the file is unsupported, is cut off, holds several pages, or has over 500 megapixels.
     """
     file = Path(path).expanduser()
     with file.open("rb") as stream:
-        read = read_tiff if stream.peek(2)[:2] in (b"II", b"MM") else read_with_pillow
+        start = stream.peek(12)
+        is_tiff, is_heic = start[:2] in (b"II", b"MM"), start[4:12] in HEIC_BRANDS
+        read = read_tiff if is_tiff else read_heic if is_heic else read_with_pillow
         try:
             pixels, orientation = read(stream)
             pixels = as_array(pixels)
-        except UnfitImageError as error:
+        except (UnfitImageError, ImportError) as error:
             raise ValueError(f"{file}: {error}") from None
+        except (NotImplementedError, TypeError) as error:
+            raise ValueError(f"{file} is unsupported ({error}); save it as PNG or TIFF.") from error
         except Exception as error:  # each decoder has errors of its own
-            cause = "no known format" if repr(stream) in str(error) else error
+            cause = "no known format" if repr(stream) in str(error) else str(error).strip()
             raise ValueError(
-                f"{file} is cut off, damaged or not an image ({cause}); "
+                f"{file} is cut off or unsupported ({cause}); "
                 "copy it again, or save it as PNG, JPEG or TIFF."
             ) from error
-    transpose, down, across = TURNS.get(orientation, (0, 1, 1))
-    pixels = (pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across]
-    if pixels.shape[2:] == (2,):
-        pixels = pixels[..., [0, 0, 0, 1]]
-    return kernel_input(pixels, pixels.dtype.newbyteorder("="))
+    pixels = usual_channels(upright(pixels, orientation))
+    return np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "A", "W"])
 
 
-def check_single(pages: int) -> None:
-    if pages > 1:
-        raise UnfitImageError(f"This is a stack of {pages} pages or frames; save one on its own.")
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Undo an EXIF orientation, 1 to 8."""
+    down, across = (-1 if orientation in turns else 1 for turns in [(3, 4, 7, 8), (2, 3, 6, 7)])
+    return (pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels)[::down, ::across]
+
+
+def usual_channels(pixels: np.ndarray) -> np.ndarray:
+    """Return bands as they are, and a picture as (H, W), RGB or RGBA."""
+    if pixels.ndim == 2 or isinstance(np.ma.getdata(pixels), Bands):
+        return pixels
+    if pixels.shape[2] in (1, 3):
+        return pixels[..., 0] if pixels.shape[2] == 1 else pixels
+    rgba = np.asarray(pixels if pixels.shape[2] == 4 else pixels[..., [0, 0, 0, 1]])
+    rgba = rgba if looks_like_alpha(rgba[..., 3]) else rgba.view(Picture)
+    if np.ma.is_masked(pixels):
+        return np.ma.MaskedArray(rgba, np.ma.getmaskarray(pixels)[..., [0, 0, 0, 0]])
+    return rgba
+
+
+def read_heic(stream: BinaryIO) -> tuple[np.ndarray, int]:
+    """Return the primary picture, which libheif turns upright itself."""
+    try:
+        from pillow_heif import open_heif
+    except ImportError:  # an extra, because its wheels hold code under the GPL
+        raise ImportError("HEIC is unsupported until you `pip install pillow-heif`.") from None
+
+    picture = open_heif(stream, convert_hdr_to_8bit=False)
+    check_size(*picture.size[::-1])
+    return np.array(picture), 1
 
 
 def read_with_pillow(stream: BinaryIO) -> tuple[np.ndarray, int]:
     """Return the pixels and the orientation tag."""
-    from imagecodecs import png_decode
     from PIL import Image
 
     with PILLOW_LIMIT:  # Pillow's own limit would refuse what large cameras make
@@ -78,41 +108,22 @@ def read_with_pillow(stream: BinaryIO) -> tuple[np.ndarray, int]:
         check_size(picture.height, picture.width)
         if picture.format != "MPO":  # a camera's JPEG, whose further frames are previews
             check_single(getattr(picture, "n_frames", 1))
-        deep = picture.format == "PNG" and ";16" in str(picture.tile[0].args)  # Pillow cuts these
-        stream.seek(0)
-        pixels = png_decode(stream.read()) if deep else as_array(picture)
-        return pixels, picture.getexif().get(ORIENTATION, 1)
+        return at_full_depth(picture, stream), picture.getexif().get(ORIENTATION, 1)
 
 
-def read_tiff(stream: BinaryIO) -> tuple[np.ndarray, int]:
-    """Return the pixels and the orientation tag."""
-    from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile
+def at_full_depth(picture: Any, stream: BinaryIO) -> np.ndarray:
+    """Decode a picture that Pillow has opened. Pillow itself keeps only 8 bits of a colour."""
+    from imagecodecs import jpeg2k_decode, png_decode
 
-    with TiffFile(stream) as tiff:
-        page = tiff.pages.first
-        check_size(page.imagelength, page.imagewidth)
-        check_single(
-            sum(not other.aspage().subfiletype & 0b101 for other in tiff.pages) * page.imagedepth
-        )
-        if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
-            raise EOFError("its pixels end early")
-        plain = page.photometric in (
-            PHOTOMETRIC.MINISWHITE,
-            PHOTOMETRIC.MINISBLACK,
-            PHOTOMETRIC.RGB,
-        )
-        premultiplied = EXTRASAMPLE.ASSOCALPHA in page.extrasamples
-        if not plain or (premultiplied and page.bitspersample == 8):  # Pillow gives the colours
-            return read_with_pillow(stream)
-        pixels = page.asarray()
-        if page.axes[0] == "S":
-            pixels = np.moveaxis(pixels, 0, -1)
-        if page.photometric == PHOTOMETRIC.MINISWHITE:
-            white = 2**page.bitspersample - 1 if pixels.dtype.kind == "u" else 1
-            pixels = ~pixels if pixels.dtype == bool else white - pixels
-        if page.samplesperpixel in (2, 4) and page.extrasamples[-1:] == (EXTRASAMPLE.UNSPECIFIED,):
-            raise UnfitImageError(
-                f"It has {page.samplesperpixel} channels, and the last is not marked as alpha; "
-                "save one channel, or three."
-            )
-        return pixels, int(page.tags.valueof(ORIENTATION, 1))
+    stream.seek(0)
+    if picture.format == "JPEG2000" and picture.mode not in ("P", "PA", "CMYK"):
+        return jpeg2k_decode(stream.read())
+    if picture.format == "PNG" and ";16" in str(picture.tile[0].args):
+        return png_decode(stream.read())
+    if picture.format == "PPM" and picture.mode == "RGB" and picture.tile[0].codec_name != "raw":
+        codec, _, offset, (_, white) = picture.tile[0]  # read it as grey, three times as wide
+        header = f"P{5 if codec == 'ppm' else 2} {3 * picture.width} {picture.height} {white}\n"
+        grey, _ = read_with_pillow(BytesIO(header.encode() + stream.read()[offset:]))
+        return grey.reshape(picture.height, picture.width, 3)
+    pixels = as_array(picture)
+    return pixels.astype(np.uint16) if (picture.format, picture.mode) == ("PPM", "I") else pixels
