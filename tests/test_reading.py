@@ -1,13 +1,19 @@
+import pickle
 import struct
+import sys
 import zlib
 
 import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from PIL import Image, ImageOps
 
+import texseg
 from texseg import read_image
+from texseg._core.image import as_raster
+from texseg.io.reading import ENDINGS
 
 RNG = np.random.default_rng(0)
 DEEP = RNG.integers(1, 65536, (30, 41, 4), np.uint16)
@@ -29,6 +35,8 @@ DEEP = RNG.integers(1, 65536, (30, 41, 4), np.uint16)
         ("a.tif", "RGB", "RGB", {"compression": "tiff_lzw"}),
         ("a.tif", "RGB", "RGB", {"compression": "jpeg"}),
         ("a.tif", "YCbCr", "RGB", {"compression": "jpeg"}),
+        ("a.jp2", "RGB", "RGB", {}),
+        ("a.ppm", "RGB", "RGB", {}),
         ("a.tif", "1", "1", {"compression": "group4"}),
         ("a.tif", "P", "RGB", {}),
         ("a.tif", "LA", "RGBA", {}),
@@ -65,23 +73,18 @@ def test_planar_and_inverted_tiffs(tmp_path):
     assert np.array_equal(read_image(tmp_path / "a.tif"), 65535 - planes[0])
 
 
-def test_premultiplied_alpha_is_undone(tmp_path):
-    stored = np.full((5, 6, 4), [10, 20, 40, 51], np.uint8)
-    tifffile.imwrite(tmp_path / "a.tif", stored, extrasamples=["assocalpha"])
-    assert read_image(tmp_path / "a.tif")[0, 0].tolist() == [50, 100, 200, 51]
-
-
-def test_a_thumbnail_is_no_second_page(tmp_path, photo):
-    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
-        tiff.write(photo)
-        tiff.write(photo[::8, ::8], subfiletype=1)
-    assert np.array_equal(read_image(tmp_path / "a.tif"), photo)
-
-
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize(
     ("ending", "mode"),
-    [("jpg", "RGB"), ("png", "RGB"), ("webp", "RGB"), ("tif", "RGB"), ("tif", "CMYK")],
+    [
+        ("jpg", "RGB"),
+        ("png", "RGB"),
+        ("webp", "RGB"),
+        ("tif", "RGB"),
+        ("tif", "CMYK"),
+        ("tif", "YCbCr"),
+        ("avif", "RGB"),
+    ],
 )
 def test_pictures_come_upright(tmp_path, photo, orientation, ending, mode):
     exif, picture = Image.Exif(), Image.fromarray(photo).convert(mode)
@@ -124,3 +127,264 @@ def test_the_size_limit_is_ours_and_read_from_the_header(tmp_path, side, message
     (tmp_path / "a.png").write_bytes(data)
     with pytest.raises(ValueError, match=message):
         read_image(tmp_path / "a.png")
+
+
+def tiff(folder, *pages):
+    """Write pages of (pixels, options) as any program might, with no description, and read them."""
+    with tifffile.TiffWriter(folder / "a.tif") as file:
+        for pixels, options in pages:
+            file.write(pixels, **{"metadata": None} | options)
+    return read_image(folder / "a.tif")
+
+
+def nodata(value):
+    return {"extratags": [(42113, "s", 0, str(value))]}
+
+
+BANDS = {"photometric": "minisblack", "planarconfig": "contig"}
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "written"),
+    [
+        ("u1", 0, "0"),
+        ("u2", 65535, "65535"),
+        ("i2", -9999, "-9999"),
+        ("f4", -99.9, "-99,9"),
+        ("f4", np.nan, "nan"),
+        ("f4", -np.inf, "-inf"),
+        ("f4", np.finfo("f4").min, "-3.40282e+38"),
+        ("f8", np.finfo("f8").min, "-1.7976931348623157e+308"),
+    ],
+)
+@pytest.mark.parametrize("count", [1, 3, 5])
+def test_nodata_gets_label_0(tmp_path, photo, dtype, value, written, count, caplog):
+    scene = (photo[..., np.arange(count) % 3] | 1).astype(dtype)
+    scene[:20] = value
+    image = tiff(
+        tmp_path,
+        (
+            scene.squeeze(),
+            nodata(written)
+            | (BANDS if count == 5 else {"photometric": "rgb"} if count == 3 else {}),
+        ),
+    )
+    labels = texseg.segment_strokes(image)
+    assert not labels[:20].any() and labels[20:].all()
+    assert np.array_equal(image[20:], scene[20:].squeeze())
+    assert not caplog.records
+
+
+def test_a_pure_colour_is_data_and_a_gap_in_one_band_is_not(tmp_path):
+    pixels = np.uint8([[[255, 0, 0], [0, 0, 0]]])
+    assert as_raster(tiff(tmp_path, (pixels, nodata(0)))).valid.tolist() == [[True, False]]
+    scene = np.int16([[[5, -9999], [5, 6]]])
+    assert as_raster(tiff(tmp_path, (scene, nodata(-9999) | BANDS))).valid.tolist() == [
+        [False, True]
+    ]
+
+
+def test_tiles_that_a_file_leaves_out_have_no_data(tmp_path):
+    layout = {"shape": (16, 32), "dtype": "f4", "tile": (16, 16)} | nodata(-3.4028234663852886e38)
+    image = tiff(tmp_path, (iter([np.ones((16, 16), "f4"), None]), layout))
+    assert as_raster(image).valid.tolist() == [[True] * 16 + [False] * 16] * 16
+
+
+def test_lerc_keeps_its_gaps(tmp_path):
+    scene = np.where(np.eye(30, 41), np.nan, DEEP[..., 0]).astype("f4")
+    (tmp_path / "a.tif").write_bytes(imagecodecs.tiff_encode(scene, compression="lerc"))
+    np.testing.assert_equal(read_image(tmp_path / "a.tif"), scene)
+
+
+@pytest.mark.parametrize("compression", [None, "jpeg"])
+def test_a_mask_and_overviews_are_one_picture(tmp_path, photo, compression):
+    mask, layout = photo[..., 0] > 99, {"tile": (64, 64), "compression": compression}
+    image = tiff(
+        tmp_path,
+        (photo, layout),
+        (mask, {"subfiletype": 4, "photometric": "mask"}),
+        (photo[::2, ::2], layout | {"subfiletype": 1}),
+        (mask[::2, ::2], {"subfiletype": 5, "photometric": "mask"}),
+    )
+    assert abs(image.data - photo.astype(int)).mean() < 3
+    assert np.array_equal(texseg.segment_strokes(image) > 0, mask)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("marked", [0, 1])
+def test_a_thumbnail_is_no_second_page(tmp_path, photo, order, marked):
+    pages = [(photo, {}), (photo[::7, ::7], {"subfiletype": marked})]
+    assert np.array_equal(tiff(tmp_path, *pages[::order]), photo)
+
+
+def test_pages_of_unlike_sizes_are_a_stack(tmp_path, photo):
+    with pytest.raises(ValueError, match="stack of 2 pages"):
+        tiff(tmp_path, (photo, {}), (photo[9:, :, 0], {}))
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 13])
+@pytest.mark.parametrize("kind", ["imagej", "ome", "planar", "interleaved"])
+def test_channels_are_bands(tmp_path, kind, count):
+    """The last one is on or off, as an alpha would be."""
+    bands = np.dstack([DEEP[..., np.arange(count - 1) % 4], 65535 * np.eye(30, 41, dtype="u2")])
+    options = {"planar": BANDS | {"planarconfig": "separate"}, "interleaved": BANDS}.get(
+        kind, {kind: True, "metadata": {"axes": "CYX"}}
+    )
+    stored = bands if kind == "interleaved" else np.moveaxis(bands, 2, 0)
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    image = read_image(tmp_path / "a.tif")
+    for form in (
+        image,
+        image[:],
+        image * 1,
+        pickle.loads(pickle.dumps(image)),
+        texseg.paint(image, np.zeros((30, 41), int)),
+    ):
+        raster = as_raster(form)
+        assert np.array_equal(raster.bands, bands) and raster.valid is None and not raster.is_rgb
+    assert np.isscalar(image.max())
+
+
+def test_the_file_says_whether_a_fourth_channel_is_alpha(tmp_path):
+    pixels = DEEP * (np.eye(30, 41, dtype="u2")[..., None] * np.uint16([0, 0, 0, 1]) == 0)
+    alpha = as_raster(tiff(tmp_path, (pixels, {"photometric": "rgb", "extrasamples": [2]})))
+    assert alpha.is_rgb and np.array_equal(alpha.valid, pixels[..., 3] > 0)
+    data = as_raster(tiff(tmp_path, (pixels, {"photometric": "rgb", "extrasamples": [0]})))
+    assert data.valid is None and np.array_equal(data.bands, pixels)
+    both = as_raster(tiff(tmp_path, (pixels, BANDS | {"extrasamples": [0, 0, 2]})))
+    assert np.array_equal(both.valid, alpha.valid) and np.array_equal(both.bands, pixels[..., :3])
+
+
+def test_a_fourth_channel_that_the_file_does_not_describe_may_be_alpha(tmp_path, photo):
+    """As OpenCV writes RGBA."""
+    rgba = np.dstack([photo, np.uint8(255) * (photo[..., 0] > 99)])
+    tifffile.imwrite(tmp_path / "a.tif", rgba, photometric="rgb", metadata=None)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.filehandle.seek(file.pages[0].tags["ExtraSamples"].offset)
+        file.filehandle.write(struct.pack("<H", 65000))
+    assert np.array_equal(as_raster(read_image(tmp_path / "a.tif")).valid, rgba[..., 3] > 0)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"imagej": True, "metadata": {"axes": "ZYX"}},
+        {"imagej": True, "metadata": {"axes": "TYX"}, "truncate": True},
+        {"ome": True, "metadata": {"axes": "ZYX"}},
+        {"volumetric": True, "tile": (16, 16), "photometric": "minisblack"},
+        {"truncate": True, "photometric": "minisblack"},
+    ],
+)
+def test_a_true_stack_is_refused_even_in_one_directory(tmp_path, options):
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(DEEP, 2, 0), **options)
+    with pytest.raises(ValueError, match="a.tif.* stack of 4 pages"):
+        read_image(tmp_path / "a.tif")
+
+
+def test_alpha_is_not_inverted_with_the_grey(tmp_path):
+    image = tiff(tmp_path, (DEEP[..., :2], {"photometric": "miniswhite", "extrasamples": [2]}))
+    assert np.array_equal(image, np.dstack([65535 - DEEP[..., 0]] * 3 + [DEEP[..., 1]]))
+
+
+@pytest.mark.parametrize("factor", [np.uint8(1), np.uint16(257), np.float32(1 / 255)])
+def test_premultiplied_alpha_is_undone(tmp_path, factor):
+    stored = np.uint8([[[10, 20, 40, 51], [0, 0, 0, 0]]]) * factor
+    image = tiff(tmp_path, (stored, {"photometric": "rgb", "extrasamples": ["assocalpha"]}))
+    np.testing.assert_allclose(image / factor, [[[50, 100, 200, 51], [0, 0, 0, 0]]], rtol=1e-6)
+
+
+def test_deep_planar_inks(tmp_path, photo):
+    inks = np.dstack([255 - photo, photo[..., 0] // 3])
+    planes = np.moveaxis(inks, 2, 0) * np.uint16(257)
+    image = tiff(tmp_path, (planes, {"photometric": "separated", "planarconfig": "separate"}))
+    assert (
+        abs(image / 257 - Image.frombytes("CMYK", photo.shape[1::-1], inks).convert("RGB")).max()
+        < 1
+    )
+
+
+@pytest.mark.parametrize("factor", [1, 257])
+def test_a_palette_of_8_or_16_bits(tmp_path, photo, factor):
+    palette = RNG.integers(0, 256, (3, 256), np.uint16)
+    image = tiff(tmp_path, (photo[..., 0], {"colormap": palette * factor}))
+    assert np.array_equal(image, palette.T[photo[..., 0]])
+
+
+def test_a_palette_tiff_beyond_pillows_limit(tmp_path):
+    tiles, palette = (
+        (np.ones((512, 512), "u1") for _ in range(27 * 27)),
+        np.full((3, 256), 1028, "u2"),
+    )
+    layout = {"shape": (13_500, 13_500), "dtype": "u1", "tile": (512, 512), "compression": "zstd"}
+    image = tiff(tmp_path, (tiles, layout | {"colormap": palette}))
+    assert (image.shape, image.min(), image.max()) == ((13_500, 13_500, 3), 4, 4)
+
+
+def test_deep_ppm_and_jpeg_2000_keep_every_bit(tmp_path):
+    rgb = np.ascontiguousarray(DEEP[..., :3])
+    files = {
+        "a.ppm": (rgb, b"P6 41 30 65535\n" + rgb.astype(">u2").tobytes()),
+        "text.ppm": (rgb, b"P3 41 30 65535\n" + " ".join(map(str, rgb.ravel())).encode()),
+        "a.pgm": (rgb[..., 0], b"P5 41 30 65535\n" + rgb[..., 0].astype(">u2").tobytes()),
+        "a.jp2": (rgb, imagecodecs.jpeg2k_encode(rgb, level=0)),
+        "a.j2k": (rgb[..., 0], imagecodecs.jpeg2k_encode(rgb[..., 0], level=0, codecformat="j2k")),
+    }
+    for name, (pixels, content) in files.items():
+        (tmp_path / name).write_bytes(content)
+        np.testing.assert_array_equal(read_image(tmp_path / name), pixels, strict=True)
+        assert (tmp_path / name).suffix in ENDINGS
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12])
+def test_avif_keeps_its_depth(tmp_path, bits):
+    stored = (DEEP[..., :3] >> 16 - bits).astype("u1" if bits == 8 else "u2")
+    (tmp_path / "a.avif").write_bytes(
+        imagecodecs.avif_encode(stored, level=100, bitspersample=bits)
+    )
+    assert np.array_equal(read_image(tmp_path / "a.avif"), stored << (16 - bits) % 8)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_heic_comes_upright(tmp_path, photo, mode, orientation):
+    picture = Image.fromarray(photo).convert(mode)
+    picture.getexif()[274] = orientation
+    heif = pillow_heif.from_bytes(mode, picture.size, picture.tobytes())
+    heif.save(tmp_path / "a.heic", quality=-1, chroma=444, exif=picture.getexif().tobytes())
+    expected = np.asarray(ImageOps.exif_transpose(picture), int)
+    assert abs(read_image(tmp_path / "a.heic") - expected).max() <= 2
+
+
+def test_deep_heic_keeps_its_depth(tmp_path):
+    ramp = np.tile(np.arange(0, 65536, 64, np.uint16)[:, None], (16, 1, 3))
+    pillow_heif.from_bytes("RGB;16", (1024, 16), ramp.tobytes()).save(
+        tmp_path / "a.heic", quality=-1
+    )
+    assert abs(read_image(tmp_path / "a.heic") - ramp.astype(int)).max() <= 64
+
+
+def test_heic_without_its_library_says_what_to_install(tmp_path, monkeypatch):
+    pillow_heif.from_pillow(Image.new("RGB", (64, 64))).save(tmp_path / "a.heic")
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(ValueError, match="a.heic.*pip install pillow-heif"):
+        read_image(tmp_path / "a.heic")
+
+
+@pytest.mark.parametrize(
+    ("tag", "value", "name"),
+    [("Compression", 32809, "THUNDERSCAN"), ("PhotometricInterpretation", 32803, "CFA")],
+)
+def test_an_unsupported_tiff_is_named_and_not_called_damaged(tmp_path, tag, value, name):
+    tiff(tmp_path, (DEEP[..., 0], {}))
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages[0].tags[tag].overwrite(value)
+    with pytest.raises(ValueError, match=f"a.tif is unsupported .*{name}"):
+        read_image(tmp_path / "a.tif")
+
+
+def test_other_content_is_refused_by_name(tmp_path):
+    (tmp_path / "a.png").write_text("No picture at all.")
+    with pytest.raises(ValueError, match="a.png .*unsupported .no known format"):
+        read_image(tmp_path / "a.png")
+    with pytest.raises(ValueError, match="a.tif is unsupported .*complex"):
+        tiff(tmp_path, (np.zeros((4, 4), complex), {}))

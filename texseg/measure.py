@@ -3,72 +3,116 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg._core import kmeans
-from texseg._core.checks import check_plane
+from texseg._core.checks import check_ranges
 from texseg._core.colour import lab_planes
-from texseg._core.compiled import in_parallel, kernel
-from texseg._core.image import PART, as_array, colour_and_validity, kernel_input, row_parts
-from texseg._core.regions import rename
+from texseg._core.image import Raster, as_array, as_plane, channels_last, row_parts, take_apart
+from texseg._core.tones import type_range, value_ranges
+from texseg.papers.directional import table
+from texseg.papers.directional.equations import NO_DIRECTION
 
 
 def stroke_table(
-    image: ArrayLike, labels: ArrayLike, *, k1: float = 1.0, k2: float = 1.0
+    image: ArrayLike,
+    labels: ArrayLike,
+    *,
+    k1: float = 1.0,
+    k2: float = 1.0,
+    channel_axis: int | None = None,
+    value_range: ArrayLike | None = None,
 ) -> dict[str, np.ndarray]:
     """Return Kasao and Nakajima's characteristic table, ready for `pandas.DataFrame`.
 
     Parameters
     ----------
-    image : (H, W) or (H, W, 3 or 4) array
+    image : (H, W) or (H, W, C) array
     labels : (H, W) integer array
-        Any label image. Label 0, NaN and fully transparent pixels are left out.
+        Any label image. Label 0, and NaN, masked or fully transparent pixels, are left out.
     k1, k2 : float
         Factors of eq. 7 and 5. With the defaults, strength and directionality run from 0 to 1.
+    channel_axis : int, optional
+        The axis of the channels, if all of them are bands of data.
+    value_range : (black, white), or one such pair a band, optional
+        For colour and direction. By default the range of an 8- or 16-bit type, so give (0, 4095)
+        for 12-bit data; for other types, 0 to whichever of 1, 255 and 65535 suits the image.
 
     Returns
     -------
     dict of columns, one row a segment
         `label`; the centre `y`, `x`; `area`; the mean CIELAB `L`, `a`, `b`; `direction` (Da:
         0 is upright, 8 level, 16 none); `degrees` (anticlockwise from level, 0 to 180; NaN for
-        none); `directionality` (Dd); `strength` (Dc).
+        none); `directionality` (Dd); `strength` (Dc); and in the image's own units `mean`, or
+        `red_mean`, `green_mean`, `blue_mean`, or `band0_mean` and so on.
+
+    Examples
+    --------
+    >>> columns = stroke_table(np.uint16([[4095, 0, 10]]), [[1, 2, 2]], value_range=(0, 4095))
+    >>> print(columns["L"].round(), columns["mean"].tolist())
+    [100.   0.] [4095.0, 5.0]
     """
-    weights = kmeans.checked_weights(k1, k2, space=1.0)
-    colour, valid = colour_and_validity(image)
-    index, names = indexed(labels, colour.shape, valid)
-    lab = lab_planes(colour, valid)
-    sums = kmeans.segment_sums(lab, kmeans.direction_bins(lab[0]), index, len(names))
-    x, y, lightness, a, b = sums[:, : kmeans.AREA].T / sums[:, kmeans.AREA]
-    da, dd, dc = kmeans.texture_factors(sums, weights)
+    weights = table.checked_weights(k1, k2, space=1.0)
+    raster, _ = take_apart(image, None, channel_axis)
+    ranges = check_ranges(value_range, raster.bands.shape[2])
+    index, names = indexed(labels, raster.bands.shape, raster.valid)
+    lab = lab_planes(raster, value_ranges(raster, type_range) if ranges is None else ranges)
+    sums = table.segment_sums(lab, table.direction_bins(lab[0]), index, len(names))
+    x, y, lightness, a, b = sums[:, : table.AREA].T / sums[:, table.AREA]
+    da, dd, dc = table.characteristics(sums, weights)[[table.DA, table.DD, table.DC]].astype(float)
+    means = segment_means(raster.bands, index, len(names))
     return {
         "label": names,
         "y": y,
         "x": x,
-        "area": sums[:, kmeans.AREA].astype(np.int64),
+        "area": sums[:, table.AREA].astype(np.int64),
         "L": lightness,
         "a": a,
         "b": b,
         "direction": da.astype(np.int64),
-        "degrees": np.where(da == kmeans.NO_DIRECTION, np.nan, (da * 180 / 16 + 90) % 180),
+        "degrees": np.where(da == NO_DIRECTION, np.nan, (da * 180 / 16 + 90) % 180),
         "directionality": dd,
         "strength": dc,
-    }
+    } | {f"{prefix}mean": mean for prefix, mean in zip(band_prefixes(raster), means.T, strict=True)}
 
 
-def paint(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
-    """Return the image with each segment in its mean colour, in the same shape and type.
+def band_prefixes(raster: Raster) -> list[str]:
+    """Return how the names of each band's columns begin."""
+    if raster.is_rgb:
+        return ["red_", "green_", "blue_"]
+    count = raster.bands.shape[2]
+    return [f"band{band}_" for band in range(count)] if count > 1 else [""]
 
-    Label 0, NaN and fully transparent pixels stay as they are, and count in no mean.
+
+def paint(image: ArrayLike, labels: ArrayLike, *, channel_axis: int | None = None) -> np.ndarray:
+    """Return the image with each segment in its mean colour.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array
+    labels : (H, W) integer array
+        Label 0, and NaN, masked or fully transparent pixels, stay as they are and count in no mean.
+    channel_axis : int, optional
+        The axis of the channels, if all of them are bands of data.
+
+    Returns
+    -------
+    array
+        Of the image's shape and type, and with its mask.
+
+    Examples
+    --------
+    >>> paint([[10, 20, 90]], [[1, 1, 2]]).tolist()
+    [[15, 15, 90]]
     """
     array = as_array(image)
-    index, names = indexed(labels, array.shape, colour_and_validity(image)[1])
-    means = mean_colours(np.atleast_3d(array), index, len(names))
-    palette = (means if array.dtype.kind == "f" else np.rint(means)).astype(array.dtype)
-    painting = np.array(array, order="C")
-
-    def paint_rows(top: int, bottom: int) -> None:  # as bytes, so that one kernel serves all types
-        pixels = painting[top:bottom].reshape(index[top:bottom].size, -1).view(np.uint8)
-        fill_colours(index[top:bottom].ravel(), palette.view(np.uint8), pixels)
-
-    in_parallel(paint_rows, len(index), PART // index.shape[1])
+    raster, _ = take_apart(array, None, channel_axis)
+    index, names = indexed(labels, raster.bands.shape, raster.valid)
+    painting = array.copy()
+    channels = channels_last(np.asarray(painting), channel_axis)
+    means = segment_means(channels, index, len(names))
+    palette = (means if painting.dtype.kind == "f" else means.round()).astype(painting.dtype)
+    for rows in row_parts(channels) if len(names) else []:
+        colours, left_out = palette.take(index[rows], axis=0), index[rows] < 0
+        colours[left_out] = channels[rows][left_out]
+        channels[rows] = colours
     return painting
 
 
@@ -76,54 +120,33 @@ def indexed(
     labels: ArrayLike, shape: tuple[int, ...], valid: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each pixel's segment, from 0 (-1 if left out), and each segment's label."""
-    array = check_plane("labels", labels, shape)
+    array = as_plane("labels", labels, shape)
     if array.dtype.kind not in "bui" or array.min() < 0:
         raise ValueError(
             f"labels of type {array.dtype}, from {array.min()}, are not possible; "
             "give integers from 0."
         )
-    if array.max() <= max(array.size, 1 << 16):
-        names = np.arange(int(array.max()) + 1)
-        index = array.astype(np.int32, order="C")
-    else:
-        names = np.union1d(array, np.zeros(1, array.dtype))
-        index = np.searchsorted(names, array).astype(np.int32, order="C")
-    if valid is not None:
-        index *= valid
-    used = np.zeros(len(names), bool)
-    in_parallel(mark_used, index.size, PART, index.ravel(), used)
-    used[0] = False
-    return rename(index, np.cumsum(used) - 1), names[used]
+    starts, runs = runs_of(array if valid is None else array * valid)
+    names = np.unique(runs[runs > 0])
+    segments = np.searchsorted(names, runs, side="right").astype(np.int32) - 1
+    index = segments.repeat(np.diff(starts, append=array.size)).reshape(array.shape)
+    return index, names if names.itemsize == 8 else names.astype(np.int64)
 
 
-def mean_colours(array: np.ndarray, index: np.ndarray, count: int) -> np.ndarray:
-    """Return the mean of each channel in each segment, (count, channels)."""
-    sums = np.zeros((count, array.shape[2] + 1))
-    for rows in row_parts(array):
-        values = kernel_input(array[rows], np.float64).reshape(-1, array.shape[2])
-        add_colours(index[rows].ravel(), values, sums)
-    return np.ascontiguousarray(sums[:, 1:] / sums[:, :1])
+def segment_means(channels: np.ndarray, index: np.ndarray, count: int) -> np.ndarray:
+    """Return the mean of each channel in each segment, (count, C)."""
+    areas, sums = np.zeros(count + 1), np.zeros((channels.shape[2], count + 1))  # last: left out
+    with np.errstate(invalid="ignore", over="ignore"):  # pixels left out may hold anything
+        for rows in row_parts(channels):
+            starts, segments = runs_of(index[rows])
+            np.add.at(areas, segments, np.diff(starts, append=index[rows].size).astype(float))
+            for total, channel in zip(sums, np.moveaxis(channels[rows], 2, 0), strict=True):
+                np.add.at(total, segments, np.add.reduceat(channel.astype(float).ravel(), starts))
+    return (sums[:, :-1] / areas[:-1]).T
 
 
-@kernel
-def mark_used(start: int, stop: int, index: np.ndarray, used: np.ndarray) -> None:
-    for i in range(start, stop):
-        if not used[index[i]]:
-            used[index[i]] = True
-
-
-@kernel
-def add_colours(index: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-    for i in range(len(index)):
-        if index[i] >= 0:
-            sums[index[i], 0] += 1
-            for channel in range(values.shape[1]):
-                sums[index[i], channel + 1] += values[i, channel]
-
-
-@kernel
-def fill_colours(index: np.ndarray, palette: np.ndarray, pixels: np.ndarray) -> None:
-    for i in range(len(index)):
-        if index[i] >= 0:
-            for byte in range(pixels.shape[1]):
-                pixels[i, byte] = palette[index[i], byte]
+def runs_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the start and label of each run in reading order. Runs are far fewer than pixels."""
+    flat = labels.ravel()
+    starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
+    return starts, flat[starts]

@@ -1,6 +1,7 @@
 """Refuse wrong arguments with a message that names the value and the remedy."""
 
 import math
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -46,27 +47,36 @@ def check_single(pages: int) -> None:
         raise UnfitImageError(f"This is a stack of {pages} pages or frames; save one on its own.")
 
 
-def check_axis(channel_axis: Any, shape: tuple[int, ...]) -> None:
-    """Refuse a `channel_axis` that an image of this shape does not have."""
-    if channel_axis is not None:
-        check_count("channel_axis", channel_axis, -3, 2)
-        if len(shape) != 3:
-            raise ValueError(f"channel_axis needs an image of three axes, not of shape {shape}.")
-
-
-def check_shape(shape: tuple[int, ...], channels_known: bool) -> None:
+def check_shape(shape: tuple[int, ...], channel_axis: Any, channels_known: bool) -> None:
     """Refuse any shape but (H, W) and (H, W, C), and one whose last axis may be no channels."""
     if 0 in shape:
         raise UnfitImageError(f"The image is empty (shape {shape}); give at least one pixel.")
     if len(shape) not in (2, 3):
         kind = "no image" if len(shape) < 2 else "a stack of pages"
         raise UnfitImageError(f"Shape {shape} is {kind}; give one image, (H, W) or (H, W, C).")
+    if channel_axis is not None:
+        check_count("channel_axis", channel_axis, -3, 2)
+        if len(shape) == 2:
+            raise ValueError(f"channel_axis needs an image of three axes, not of shape {shape}.")
     if len(shape) == 3 and not channels_known and shape[2] > max(4, min(shape[:2]) / 2):
         raise UnfitImageError(
             f"Shape {shape} may have its channels first, or be a stack of pages; "
             "say with channel_axis which axis holds the bands, or pass one page."
         )
-    check_size(*shape[:2])
+
+
+def check_ranges(value_range: Any, bands: int) -> np.ndarray | None:
+    """Return a stated range as (C, 2), or None if none is stated."""
+    if value_range is None:
+        return None
+    with suppress(TypeError, ValueError):
+        ranges = np.broadcast_to(np.asarray(value_range, float), (bands, 2))
+        if np.isfinite(ranges).all() and (ranges[:, 0] < ranges[:, 1]).all():
+            return ranges
+    raise ValueError(
+        f"value_range={value_range!r} is not possible; give (black, white) with black below "
+        f"white, once or for each of the {bands} band(s)."
+    )
 
 
 def check_plane(name: str, plane: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

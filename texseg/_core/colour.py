@@ -5,8 +5,8 @@ from numpy import float32
 from numpy.typing import ArrayLike
 
 from texseg._core.compiled import in_parallel, inline, kernel
-from texseg._core.image import complete_colour
-from texseg._core.tones import nominal_range, quantise
+from texseg._core.image import Raster, complete_colour
+from texseg._core.tones import as_srgb, nominal_range, quantise, value_ranges
 
 SRGB_TO_XYZ = [
     [0.412453, 0.357580, 0.180423],
@@ -18,13 +18,29 @@ FINE_STEPS = 255 * 85  # rounds deep images by under 0.01 ΔE
 
 
 def cielab(image: ArrayLike) -> np.ndarray:
-    """Return L*, a* and b* of a grey or sRGB image as float32 planes, (3, H, W)."""
-    return lab_planes(complete_colour(image), None)
+    """Convert an image to CIELAB.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array
+        Grey or sRGB. White is the first of 1, 255, 4095 and 65535 that holds the values.
+
+    Returns
+    -------
+    (3, H, W) float32 array
+        L*, a* and b*.
+    """
+    colour = complete_colour(image)
+    raster = Raster(colour, None, colour.shape[2] == 3)
+    return lab_planes(raster, value_ranges(raster, nominal_range))
 
 
-def lab_planes(colour: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
-    """Convert (H, W, 1 or 3) channels; L* is NaN where a pixel is not valid."""
-    codes, tones, _ = quantise(colour, valid, *nominal_range(colour, valid), FINE_STEPS)
+def lab_planes(raster: Raster, ranges: np.ndarray) -> np.ndarray:
+    """Convert any bands, given their black and white; L* is NaN where a pixel is not valid."""
+    if len(ranges) not in (1, 3):
+        raster = raster._replace(bands=as_srgb(raster.bands, ranges))
+        ranges = np.tile([0, 255], (3, 1))
+    codes, tones, valid, _ = quantise(raster, ranges, steps=FINE_STEPS)
     lab, pixels = np.empty((3, *codes.shape[:2]), float32), codes.reshape(-1, codes.shape[2])
     in_parallel(convert, len(pixels), 1 << 16, pixels, linear_light(tones), lab.reshape(3, -1))
     if valid is not None:
@@ -54,11 +70,12 @@ def convert(start: int, stop: int, pixels: np.ndarray, light: np.ndarray, lab: n
     m = TO_WHITE_SHARES
     first, second, third = lab[0, start:stop], lab[1, start:stop], lab[2, start:stop]
     part = pixels[start:stop]
-    step = np.uint64(pixels.shape[1] // 3)
+    step = np.uint64(pixels.shape[1] // 3)  # from red to green; grey is read three times
+    reds, greens, blues = light[0], light[step], light[step + step]
     for i in range(len(part)):
-        first[i] = light[part[i, 0]]
-        second[i] = light[part[i, step]]
-        third[i] = light[part[i, step + step]]
+        first[i] = reds[part[i, 0]]
+        second[i] = greens[part[i, step]]
+        third[i] = blues[part[i, step + step]]
     for i in range(len(part)):
         r, g, b = first[i], second[i], third[i]
         fx = lightness_curve(m[0, 0] * r + m[0, 1] * g + m[0, 2] * b)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from texseg._core.checks import check_axis, check_plane, check_shape
+from texseg._core.checks import check_plane, check_shape, check_size
 
 PART = 1 << 19  # values per step of a pass over the image: bounds temporaries, lets Ctrl-C in
 WHITES = (1, 255, 4095, 65535)  # full scale in the usual encodings
@@ -48,7 +48,7 @@ def as_array(image: Any) -> np.ndarray:
     array = np.asanyarray(image.compute() if hasattr(image, "compute") else image)
     if array.dtype.kind not in "buif":
         raise TypeError(f"An array of type {array.dtype} is not possible; give real numbers.")
-    return array
+    return array if isinstance(array, Declared | np.ma.MaskedArray) else np.asarray(array)
 
 
 def as_plane(name: str, plane: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
@@ -66,6 +66,16 @@ def as_raster(
     With `channel_axis` every channel is a band. Without it, three channels are RGB, or one band
     if they are equal, and a second or fourth is alpha if it looks like alpha.
     """
+    (bands, valid, is_rgb), _ = take_apart(image, mask, channel_axis)
+    if is_rgb and is_grey(bands, valid):
+        return Raster(bands[..., :1], valid, False)
+    return Raster(bands, valid, is_rgb)
+
+
+def take_apart(
+    image: ArrayLike, mask: ArrayLike | None, channel_axis: int | None
+) -> tuple[Raster, np.ndarray | None]:
+    """Return the raster with its bands as they are stored, and the alpha if there is one."""
     array = as_array(image)
     bands, alpha, is_rgb = split_channels(array, channel_axis)
     conditions = [] if alpha is None else [alpha > 0]
@@ -76,11 +86,7 @@ def as_raster(
     valid = np.ascontiguousarray(np.logical_and.reduce(conditions)) if conditions else None
     if bands.dtype.kind == "f" and not all(np.isfinite(bands[r]).all() for r in row_parts(bands)):
         valid = without_nan(bands, valid)
-    if valid is not None and valid.all():
-        valid = None
-    if is_rgb and is_grey(bands, valid):
-        return Raster(bands[..., :1], valid, False)
-    return Raster(bands, valid, is_rgb)
+    return Raster(bands, None if valid is None or valid.all() else valid, is_rgb), alpha
 
 
 def channels_last(array: np.ndarray, channel_axis: int | None) -> np.ndarray:
@@ -93,11 +99,10 @@ def split_channels(
 ) -> tuple[np.ndarray, np.ndarray | None, bool]:
     """Return plain views of the bands and of the alpha, if any, and whether the bands are RGB."""
     data = np.ma.getdata(array)
-    check_axis(channel_axis, data.shape)
     all_bands = channel_axis is not None or isinstance(data, Bands)
-    channels = np.asarray(data if channel_axis is None else channels_last(data, channel_axis))
-    check_shape(channels.shape, all_bands)
-    channels = np.atleast_3d(channels)
+    check_shape(data.shape, channel_axis, all_bands)
+    channels = channels_last(np.asarray(data), channel_axis)
+    check_size(*channels.shape[:2])
     count, last = channels.shape[2], channels[..., -1]
     if not all_bands and count in (2, 4) and (isinstance(data, Picture) or looks_like_alpha(last)):
         return channels[..., :-1], last, count == 4

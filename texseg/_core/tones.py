@@ -1,20 +1,13 @@
-"""Find the black and white of each band, whatever its units, and quantise it between them."""
+"""Find the black and white of each band, whatever its units, and scale it between them."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg._core.compiled import in_parallel
-from texseg._core.image import (
-    PART,
-    Raster,
-    as_array,
-    as_raster,
-    colour_and_validity,
-    kernel_input,
-    row_parts,
-)
+from texseg._core.image import PART, WHITES, Raster, as_raster, kernel_input, row_parts, take_apart
 
 STEPS = 255 * 16  # codes between black and white; a multiple of 255 keeps 8-bit images exact
 # Where an image is sampled: the R2 sequence, which covers a square evenly without a grid.
@@ -23,6 +16,7 @@ LEAST_SAMPLE = 256  # values, besides the flat ground
 TAIL = 0.002  # share of the values below black, and above white
 FENCE = 3  # a value this many spreads outside the middle of the values has no say in the range
 SHOULDER = 0.1  # tones gained beyond black or white for each factor of e; 2 is 2,200 ranges out
+Range = tuple[float, float]  # black and white
 
 
 class Quantised(NamedTuple):
@@ -34,30 +28,8 @@ class Quantised(NamedTuple):
     is_rgb: bool
 
 
-def value_ranges(raster: Raster) -> np.ndarray:
-    """Return the black and white of each band, (C, 2). The channels of RGB share one pair."""
-    bands, valid, is_rgb = raster
-    if is_rgb:
-        return np.array([bulk_range(sample_of(bands, valid))] * 3)
-    return np.array([bulk_range(sample_of(band, valid)) for band in np.moveaxis(bands, 2, 0)])
-
-
-def sample_of(band: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
-    """Return some hundreds of valid values, even if most of the band is flat or left out."""
-    y, x = (SPOTS * np.array(band.shape[:2])[:, None]).astype(np.intp)
-    sample = np.sort(band[y, x] if valid is None else band[y, x][valid[y, x]], axis=None)
-    ground = sample[len(sample) // 2 :][:1]  # the median, which is the flat value if there is one
-    if len(sample) and np.count_nonzero(sample != ground) >= LEAST_SAMPLE:
-        return sample
-    parts = (band[rows] if valid is None else band[rows][valid[rows]] for rows in row_parts(band))
-    rest = np.concatenate([part[part != ground] if len(ground) else part.ravel() for part in parts])
-    if len(rest) > SPOTS.shape[1]:
-        rest = rest[(SPOTS[0] * len(rest)).astype(np.intp)]
-    return np.concatenate([rest, ground.repeat(len(rest) + 1)])
-
-
-def bulk_range(sample: np.ndarray) -> tuple[float, float]:
-    """Return the ends of the bulk of the values.
+def bulk_range(sample: np.ndarray) -> Range:
+    """For segmenting: the ends of the bulk of the values.
 
     The fences are set by the distinct values, among which a nodata marker or a flat frame is
     only one, however many pixels it fills.
@@ -75,31 +47,61 @@ def bulk_range(sample: np.ndarray) -> tuple[float, float]:
     return ordered[tail], ordered[-1 - tail]
 
 
-def extremes(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
-    """Return the least and the greatest valid value."""
-    parts = (colour[r] if valid is None else colour[r][valid[r]] for r in row_parts(colour))
-    ends = [float(end) for part in parts if part.size for end in (part.min(), part.max())]
-    return min(ends, default=0.0), max(ends, default=0.0)
+def type_range(sample: np.ndarray) -> Range:
+    """For measuring: the range of the type. Floats and wide integers have none of their own."""
+    if sample.dtype.kind in "ui" and sample.itemsize <= 2:
+        return np.iinfo(sample.dtype).min, np.iinfo(sample.dtype).max
+    return usual_range(sample, (1, 255, 65535))
 
 
-def nominal_range(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
-    """Return black and white for reading an image as sRGB.
+def nominal_range(sample: np.ndarray) -> Range:
+    """For the published methods: the range of the encoding, which may be 12 bits kept in 16."""
+    return type_range(sample) if is_8_bit(sample) else usual_range(sample, WHITES)
 
-    Black is 0, and white the first of 1 (not for integers), 255, 4095 and 65535 that holds the
-    values. Measurements that fit none of these scales run from their least to their greatest.
-    """
-    if colour.dtype == np.uint8:
-        return 0.0, 255.0
-    low, high = extremes(colour, valid)
-    if colour.dtype.kind in "fb" and low >= -0.25 and high <= 1.25:  # resampling overshoots
-        return 0.0, 1.0
-    for white in (255.0, 4095.0, 65535.0):
-        if colour.dtype.kind != "f":
-            if low >= 0 and high <= white:
-                return 0.0, white
-        elif low >= -white / 4 and high <= 1.25 * white and high - low > white / 8:
-            return 0.0, white
+
+def display_range(sample: np.ndarray) -> Range:
+    """For the eye: an 8-bit picture stays as it is, and deeper data is stretched if it is faint."""
+    (black, white), (low, high) = nominal_range(sample), bulk_range(sample)
+    is_faint = high < white / 4 or high - low < white / 16
+    return (low, high) if is_faint and low < high and not is_8_bit(sample) else (black, white)
+
+
+def usual_range(sample: np.ndarray, whites: Sequence[int]) -> Range:
+    """Return 0 and the first white that holds the bulk of the values, or else the bulk's ends."""
+    low, high = bulk_range(sample)
+    overshoot = 0.25 if sample.dtype.kind == "f" else 0.01  # as resampling leaves it
+    for white in whites[sample.dtype.kind in "ui" :]:  # integers do not end at 1
+        if low >= -overshoot * high and high <= (1 + overshoot) * white:
+            return 0, white
     return low, high
+
+
+def is_8_bit(sample: np.ndarray) -> bool:
+    """Tell whether the values are those of an 8-bit picture, in whatever type."""
+    shades = np.interp(sample.astype(np.float64), type_range(sample), (0, 255))
+    return np.allclose(shades, shades.round(), atol=1e-3, rtol=0)
+
+
+def value_ranges(raster: Raster, rule: Callable[[np.ndarray], Range] = bulk_range) -> np.ndarray:
+    """Return the black and white of each band, (C, 2). The channels of RGB share one pair."""
+    bands, valid, is_rgb = raster
+    if is_rgb:
+        return np.array([rule(sample_of(bands, valid))] * 3, float)
+    return np.array([rule(sample_of(band, valid)) for band in np.moveaxis(bands, 2, 0)], float)
+
+
+def sample_of(band: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+    """Return some hundreds of valid values, even if most of the band is flat or left out."""
+    y, x = (SPOTS * np.array(band.shape[:2])[:, None]).astype(np.intp)
+    sample = np.sort(band[y, x] if valid is None else band[y, x][valid[y, x]], axis=None)
+    ground = sample[len(sample) // 2 :][:1]  # the median, which is the flat value if there is one
+    if len(sample) and np.count_nonzero(sample != ground) >= LEAST_SAMPLE:
+        return sample
+    parts = (band[rows] if valid is None else band[rows][valid[rows]] for rows in row_parts(band))
+    rest = np.concatenate([part[part != ground] if len(ground) else part.ravel() for part in parts])
+    if len(rest) > SPOTS.shape[1]:
+        rest = rest[(SPOTS[0] * len(rest)).astype(np.intp)]
+    return np.concatenate([rest, ground.repeat(len(rest) + 1)])
 
 
 def quantise(raster: Any, ranges: Any = None, *old: Any, steps: int = STEPS) -> Any:
@@ -107,28 +109,23 @@ def quantise(raster: Any, ranges: Any = None, *old: Any, steps: int = STEPS) -> 
 
     `ranges` is (C, 2), by default `value_ranges(raster)`. Given it, a pixel's tone depends on no
     other pixel. Tones are linear from black to white and logarithmic beyond, so that outliers
-    cannot flatten the rest and yet stay apart. Grey with the ranges of RGB becomes RGB.
+    cannot flatten the rest and yet stay apart.
     """
     if old:
-        codes, tones, valid, _ = quantise(
-            Raster(raster, ranges, False), [old[:2]] * raster.shape[2], steps=(*old, STEPS)[2]
-        )
+        codes, tones, valid, _ = quantise(Raster(raster, ranges, False), [old] * raster.shape[2])
         return Levels(codes, tones[0], valid)
     bands, valid, is_rgb = raster
     black, white = np.asarray(value_ranges(raster) if ranges is None else ranges, np.float64).T
-    if bands.shape[2] == 1 and len(black) == 3:  # such as an empty tile of a colour slide
-        bands, is_rgb = bands.repeat(3, axis=2), True
     with np.errstate(all="ignore"):
         gain = np.nan_to_num(1 / (white - black), posinf=0)
     if bands.dtype == np.uint8:  # the bytes are their own codes
         codes = tone_codes(np.arange(256), black[:, None], gain[:, None], steps)
         return Quantised(kernel_input(bands), codes / steps - 1, valid, is_rgb)
     codes = np.empty(bands.shape, np.uint16)
+    # Whole rows of factors make NumPy's inner loops long.
     blacks, gains = np.tile(black, (bands.shape[1], 1)), np.tile(gain, (bands.shape[1], 1))
 
-    def fill(
-        top: int, bottom: int
-    ) -> None:  # whole rows of factors, so that NumPy's loops are long
+    def fill(top: int, bottom: int) -> None:
         codes[top:bottom] = tone_codes(bands[top:bottom], blacks, gains, steps)
 
     in_parallel(fill, len(bands), PART // 16 // bands[0].size)
@@ -151,6 +148,39 @@ def tone_codes(values: np.ndarray, black: np.ndarray, gain: np.ndarray, steps: i
         return np.fmax(tones, 0, out=tones).astype(np.uint16)  # NaN becomes 0
 
 
+def as_srgb(bands: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """Return (H, W, 3) from 0 to 255: the mean shade of the first, middle and last third of bands.
+
+    So one band is grey, three are themselves, and a difference in any band shows.
+    """
+    if bands.dtype == np.uint8 and len(ranges) in (1, 3) and (ranges == (0, 255)).all():
+        return np.broadcast_to(bands, (*bands.shape[:2], 3))
+    thirds = np.repeat(range(len(ranges)), 3).reshape(3, -1)  # a band may lie in two of them
+    srgb = np.zeros((3, *bands.shape[:2]), np.float32)
+    for rows in row_parts(bands):
+        for band, ends in enumerate(ranges):
+            shade = np.interp(bands[rows, :, band].astype(np.float64), ends, (0, 255))
+            shares = (thirds == band).mean(axis=1)
+            for channel in np.flatnonzero(shares):
+                srgb[channel, rows] += shares[channel] * shade
+    return np.moveaxis(np.nan_to_num(srgb, copy=False), 0, 2)
+
+
+def as_bytes(image: ArrayLike, channel_axis: int | None = None, ranges: Any = None) -> np.ndarray:
+    """Return the image as 8-bit RGBA for display; pixels that do not count are transparent."""
+    raster, alpha = take_apart(image, None, channel_axis)
+    ranges = value_ranges(raster, display_range) if ranges is None else ranges
+    rgba = np.full((*raster.bands.shape[:2], 4), 255, np.uint8)
+    for rows in row_parts(rgba):
+        rgba[rows, :, :3] = as_srgb(raster.bands[rows], ranges).round()
+    if alpha is not None:
+        opacity = Raster(alpha[..., None], raster.valid, False)
+        rgba[..., 3] = as_srgb(opacity.bands, value_ranges(opacity, nominal_range))[..., 0].round()
+    if raster.valid is not None:
+        rgba[~raster.valid] = 0
+    return rgba
+
+
 class Levels(NamedTuple):
     """Superseded by `Quantised`."""
 
@@ -159,7 +189,7 @@ class Levels(NamedTuple):
     valid: np.ndarray | None
 
 
-def value_range(colour: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
+def value_range(colour: np.ndarray, valid: np.ndarray | None) -> Range:
     """Superseded by `value_ranges`."""
     return bulk_range(sample_of(colour, valid))
 
@@ -168,22 +198,3 @@ def stretched_levels(image: ArrayLike, mask: ArrayLike | None = None) -> Levels:
     """Superseded by `quantise`."""
     colour, valid, _ = as_raster(image, mask)
     return quantise(colour, valid, *value_range(colour, valid))
-
-
-def as_bytes(image: ArrayLike) -> np.ndarray:
-    """Return the image as 8-bit RGBA for display; pixels that do not count are transparent."""
-    array = np.atleast_3d(as_array(image))
-    colour, valid = colour_and_validity(image)
-    codes, tones, _ = quantise(colour, valid, *nominal_range(colour, valid))
-    shades = np.rint(255 * np.clip(tones, 0, 1)).astype(np.uint8)
-    rgba = np.full((*array.shape[:2], 4), 255, np.uint8)
-    for rows in row_parts(array):
-        rgba[rows, :, :3] = codes[rows] if codes.dtype == np.uint8 else shades[codes[rows]]
-    if array.shape[2] in (2, 4):
-        alpha = np.nan_to_num(array[..., -1])
-        rgba[..., 3] = np.rint(
-            np.clip(alpha * (255 / (nominal_range(alpha, None)[1] or 1)), 0, 255)
-        )
-    if valid is not None:
-        rgba[~valid] = 0
-    return rgba

@@ -10,7 +10,7 @@ import numpy as np
 
 from texseg._core.checks import UnfitImageError, check_single, check_size
 from texseg._core.image import Bands, Picture, as_array, looks_like_alpha
-from texseg.io.tiff import ORIENTATION, read_tiff
+from texseg.io.tiff import ORIENTATION, read_tiff, upright, whole
 
 ENDINGS = frozenset(  # for choosing files from a folder; `read_image` goes by the content
     ".avif .bmp .btf .gif .heic .heif .j2k .jp2 .jpeg .jpg .pbm .pgm .png .pnm .ppm .svs .tif "
@@ -63,12 +63,6 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     return np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "A", "W"])
 
 
-def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Undo an EXIF orientation, 1 to 8."""
-    down, across = (-1 if orientation in turns else 1 for turns in [(3, 4, 7, 8), (2, 3, 6, 7)])
-    return (pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels)[::down, ::across]
-
-
 def usual_channels(pixels: np.ndarray) -> np.ndarray:
     """Return bands as they are, and a picture as (H, W), RGB or RGBA."""
     if pixels.ndim == 2 or isinstance(np.ma.getdata(pixels), Bands):
@@ -113,17 +107,23 @@ def read_with_pillow(stream: BinaryIO) -> tuple[np.ndarray, int]:
 
 def at_full_depth(picture: Any, stream: BinaryIO) -> np.ndarray:
     """Decode a picture that Pillow has opened. Pillow itself keeps only 8 bits of a colour."""
-    from imagecodecs import jpeg2k_decode, png_decode
+    from imagecodecs import avif_decode, jpeg2k_decode, png_decode
 
-    stream.seek(0)
     if picture.format == "JPEG2000" and picture.mode not in ("P", "PA", "CMYK"):
-        return jpeg2k_decode(stream.read())
+        return jpeg2k_decode(whole(stream))
     if picture.format == "PNG" and ";16" in str(picture.tile[0].args):
-        return png_decode(stream.read())
+        return png_decode(whole(stream))
+    if picture.format == "AVIF" and (bits := avif_bits(whole(stream))) > 8:
+        return avif_decode(whole(stream)) << 16 - bits
     if picture.format == "PPM" and picture.mode == "RGB" and picture.tile[0].codec_name != "raw":
         codec, _, offset, (_, white) = picture.tile[0]  # read it as grey, three times as wide
         header = f"P{5 if codec == 'ppm' else 2} {3 * picture.width} {picture.height} {white}\n"
-        grey, _ = read_with_pillow(BytesIO(header.encode() + stream.read()[offset:]))
+        grey, _ = read_with_pillow(BytesIO(header.encode() + whole(stream)[offset:]))
         return grey.reshape(picture.height, picture.width, 3)
     pixels = as_array(picture)
     return pixels.astype(np.uint16) if (picture.format, picture.mode) == ("PPM", "I") else pixels
+
+
+def avif_bits(content: bytes) -> int:
+    """Return the bit depth, which is in two flags of the AV1 configuration box."""
+    return {0b10: 10, 0b11: 12}.get(content[content.index(b"av1C") + 6] >> 5 & 0b11, 8)

@@ -1,82 +1,87 @@
 """The painting as a vector image."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg._core.image import as_array, colour_and_validity
+from texseg._core.checks import check_ranges
+from texseg._core.image import as_array, take_apart
 from texseg._core.tones import as_bytes
-from texseg.measure import indexed, mean_colours
-
-SHEET = 1 << 15  # pixels traced in one call; a call for each small segment is slow
-Boxes = dict[int, tuple[slice, slice]]  # by label
+from texseg.measure import indexed, segment_means
 
 
-def paint_svg(image: ArrayLike, labels: ArrayLike) -> str:
-    """Return the text of an SVG with one path for each segment, in its mean colour.
+def paint_svg(
+    image: ArrayLike,
+    labels: ArrayLike,
+    *,
+    channel_axis: int | None = None,
+    value_range: ArrayLike | None = None,
+) -> str:
+    """Return an SVG with one path for each segment, in its mean colour.
 
-    Paths follow the pixels' sides exactly and are not anti-aliased, so no gap shows between
-    them at any zoom. Label 0, NaN and fully transparent pixels stay empty.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array
+    labels : (H, W) integer array
+        Label 0, and NaN, masked or fully transparent pixels, stay empty.
+    channel_axis : int, optional
+        The axis of the channels, if all of them are bands of data.
+    value_range : (black, white), or one such pair a band, optional
+        By default an 8-bit picture keeps its colours, and deeper data is scaled to be readable.
+
+    Returns
+    -------
+    str
+        Paths follow the pixels' sides and are not anti-aliased, so no gap shows at any zoom.
     """
-    from scipy.ndimage import find_objects  # slow to import
-
-    height, width = as_array(image).shape[:2]
-    index, names = indexed(labels, (height, width), colour_and_validity(image)[1])
-    colours = np.rint(mean_colours(as_bytes(image), index, len(names))).astype(int).tolist()
-    index += 1
+    array = as_array(image)
+    (bands, valid, _), _ = take_apart(array, None, channel_axis)
+    rgba = as_bytes(array, channel_axis, check_ranges(value_range, bands.shape[2]))
+    index, names = indexed(labels, bands.shape, valid)
+    colours = segment_means(rgba, index, len(names)).round().astype(int).tolist()
+    height, width = index.shape
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" shape-rendering="crispEdges" fill-rule="evenodd">'
     ]
-    for boxes in sheets(find_objects(index, len(names)) if len(names) else []):
-        for label, path in zip(boxes, outlines(index, boxes), strict=True):
-            red, green, blue, alpha = colours[label - 1]
-            opacity = f' fill-opacity="{alpha / 255:.3f}"' if alpha < 255 else ""
-            fill = f'fill="#{red:02x}{green:02x}{blue:02x}"{opacity}'
-            lines.append(f'<path id="s{names[label - 1]}" {fill} d="{path}"/>')
+    for name, (*rgb, alpha), path in zip(names, colours, outlines(index, len(names)), strict=True):
+        opacity = f' fill-opacity="{alpha / 255:.3f}"' if alpha < 255 else ""
+        lines.append(f'<path id="s{name}" fill="#{bytes(rgb).hex()}"{opacity} d="{path}"/>')
     return "\n".join([*lines, "</svg>\n"])
 
 
-def sheets(boxes: list[tuple[slice, slice]]) -> Iterator[Boxes]:
-    """Group the segments' boxes so that each group, stacked, covers at most `SHEET` pixels."""
-    group: Boxes = {}
-    height = width = 0
-    for label, (rows, columns) in enumerate(boxes, start=1):
-        down, across = rows.stop - rows.start + 1, columns.stop - columns.start
-        if group and (height + down) * max(width, across) > SHEET:
-            yield group
-            group, height, width = {}, 0, 0
-        group[label], height, width = (rows, columns), height + down, max(width, across)
-    if group:
-        yield group
+def corners(index: np.ndarray) -> np.ndarray:
+    """Return the segment, y and x of every corner of a segment, sorted in that order.
+
+    A point is a corner of a segment that has one or three of the four pixels around it.
+    """
+    framed = np.pad(index, 1, constant_values=-1)
+    nw, ne, sw, se = framed[:-1, :-1], framed[:-1, 1:], framed[1:, :-1], framed[1:, 1:]
+    y, x = np.nonzero(((nw != ne) | (sw != se)) & ((nw != sw) | (ne != se)))
+    around = np.array([pixel[y, x] for pixel in (nw, ne, sw, se)], np.int64)
+    keys, counts = np.unique((around * len(y) + np.arange(len(y)))[around >= 0], return_counts=True)
+    segments, points = np.divmod(keys[counts % 2 == 1], len(y))
+    return np.array([segments, y[points], x[points]])
 
 
-def outlines(labels: np.ndarray, boxes: Boxes) -> list[str]:
-    """Return the path around each segment, in level and upright steps."""
-    from contourpy import contour_generator
+def outlines(index: np.ndarray, count: int) -> list[str]:
+    """Return the path around each segment, in level and upright steps.
 
-    crops: list[np.ndarray] = [labels[box] == label for label, box in boxes.items()]
-    tops = np.cumsum([1, *(len(crop) + 1 for crop in crops)])
-    sheet = np.zeros((tops[-1], max(crop.shape[1] for crop in crops) + 2))
-    for top, crop in zip(tops.tolist(), crops, strict=False):
-        sheet[top : top + len(crop), 1 : 1 + crop.shape[1]] = crop
-    traced: Any = contour_generator(z=sheet, line_type="ChunkCombinedOffset").lines(0.5)
-    points, offsets = np.asarray(traced[0][0]) + 0.5, np.asarray(traced[1][0], int)
-    owners = np.searchsorted(tops, points[:, 1], side="right") - 1
-    corners = np.array([(columns.start - 1, rows.start) for rows, columns in boxes.values()])
-    x, y = points[:, 0] + corners[owners, 0], points[:, 1] + corners[owners, 1] - tops[owners]
-    # Each point is the middle of a pixel's side. Keep the first of each straight stretch.
-    upright = x == np.floor(x)
-    turns = upright != np.roll(upright, 1)
-    turns[offsets[:-1]] = False  # a ring's first point is its last too
-    letters, numbers = np.where(upright[turns], "H", "V"), np.where(upright, x, y)[turns]
-    steps = list(map("{}{}".format, letters.tolist(), numbers.astype(int).tolist()))
-    paths, start = [""] * len(crops), 0
-    stops = np.cumsum(turns)[offsets[1:] - 1]
-    for owner, stop in zip(owners[offsets[:-1]].tolist(), stops.tolist(), strict=True):
-        last_x, last_y = sorted(steps[stop - 2 : stop])
-        paths[owner] += f"M{last_x[1:]} {last_y[1:]}{''.join(steps[start:stop])}Z"
-        start = stop
-    return paths
+    Along a row, a segment's corners are joined in pairs, 2i with 2i + 1, and so along a column.
+    """
+    segments, y, x = corners(index)
+    by_column = np.lexsort([x, segments])
+    upright = np.empty_like(by_column)
+    upright[by_column] = by_column.reshape(-1, 2)[:, ::-1].ravel()
+    partner, ys, xs = upright.tolist(), y.tolist(), x.tolist()
+    steps: list[list[str]] = [[] for _ in range(count)]
+    drawn = [False] * (len(segments) // 2)  # of each level side
+    for side, segment in enumerate(segments[::2].tolist()):
+        if not drawn[side]:
+            corner, path = 2 * side, steps[segment]
+            path.append(f"M{xs[corner]} {ys[corner]}")
+            while not drawn[corner // 2]:
+                drawn[corner // 2] = True
+                corner = partner[corner ^ 1]
+                path.append(f"H{xs[corner]}V{ys[corner]}")
+            path.append("Z")
+    return ["".join(path) for path in steps]

@@ -1,17 +1,20 @@
 """Find the one picture in a TIFF file, and what its samples mean. tifffile decodes them."""
 
+import logging
 import math
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from texseg._core.checks import check_single, check_size
-from texseg._core.image import Bands, in_any_band
+from texseg._core.image import Bands, in_any_band, looks_like_alpha
 
 ORIENTATION, NODATA = 274, 42113  # tags
 PREMULTIPLIED, STRAIGHT = 1, 2  # the extra samples that are alpha
 COLOUR_SAMPLES = {"MINISBLACK": 1, "MINISWHITE": 1, "PALETTE": 1, "RGB": 3, "SEPARATED": 4}
 FLOAT_END = 3.4e38  # as a nodata value, the end of float32 is often written with too few digits
+# tifffile warns of such a value, which is ordinary and is read here.
+logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
 
 
 def read_tiff(stream: BinaryIO) -> tuple[np.ndarray, int]:
@@ -27,6 +30,8 @@ def read_tiff(stream: BinaryIO) -> tuple[np.ndarray, int]:
         colour, extra = np.split(samples, [COLOUR_SAMPLES[model]], axis=2)
         colour = grey_or_rgb(colour, model, page)
     kinds = page.extrasamples[: extra.shape[2]]
+    if not kinds and model == "RGB" and extra.size and looks_like_alpha(extra[..., 0]):
+        kinds = (STRAIGHT,)  # OpenCV leaves its alpha unmarked
     is_alpha = np.isin(np.resize(kinds, extra.shape[2]), [PREMULTIPLIED, STRAIGHT])
     alpha, more = extra[..., is_alpha][..., :1], extra[..., ~is_alpha]
     if PREMULTIPLIED in kinds:
@@ -62,15 +67,35 @@ def decoded(series: Any, stream: BinaryIO) -> tuple[np.ndarray, str]:
     if max(np.add(page.dataoffsets, page.databytecounts)) > series.parent.filehandle.size:
         raise EOFError("its pixels end early")
     model, compression = (getattr(x, "name", str(x)) for x in (page.photometric, page.compression))
-    if model == "YCBCR" and compression == "JPEG" and axes == "YXS":
-        model = "RGB"  # as the JPEG decoder leaves it
+    is_colour_jpeg = compression == "JPEG" and page.axes == "YXS" and page.samplesperpixel == 3
+    if is_colour_jpeg and model != "CIELAB":  # the JPEG decoder makes RGB, even of other bands
+        model = "RGB" if model in ("RGB", "YCBCR") else f"{model} in three bands"
     elif model in ("YCBCR", "CIELAB") or compression == "OJPEG":  # only libtiff knows these
-        stream.seek(0)
-        return tiff_decode(stream.read(), page.index, asrgb=True)[..., :3], "RGB"
+        rgba = tiff_decode(whole(stream), page.index, asrgb=True)
+        mirrored = (page.tags.valueof(ORIENTATION, 1) - 1) % 4 + 1  # it mirrors, but does not turn
+        return upright(rgba[..., :3], mirrored), "RGB"
     if model not in COLOUR_SAMPLES or page.compression not in TIFF.DECOMPRESSORS:
         raise NotImplementedError(f"a TIFF of colour model {model} with compression {compression}")
-    samples = np.moveaxis(series.asarray(), [axes.index("Y"), axes.index("X")], [0, 1])
+    if NODATA in page.tags and page.dtype.kind == "f":
+        page.nodata = np.nan  # for tiles that the file leaves out
+    if compression == "LERC" and page.dtype.kind == "f":  # only libtiff restores its NaN
+        samples = tiff_decode(whole(stream), [page.index for page in series.pages]).reshape(shape)
+    else:
+        samples = series.asarray()
+    samples = np.moveaxis(samples, [axes.index("Y"), axes.index("X")], [0, 1])
     return samples.reshape(*samples.shape[:2], -1), "MINISBLACK" if "C" in axes else model
+
+
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Undo an EXIF orientation, 1 to 8."""
+    down, across = (-1 if orientation in turns else 1 for turns in [(3, 4, 7, 8), (2, 3, 6, 7)])
+    return (pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels)[::down, ::across]
+
+
+def whole(stream: BinaryIO) -> bytes:
+    """Return all the bytes of a file."""
+    stream.seek(0)
+    return stream.read()
 
 
 def missing_pixels(tiff: Any, page: Any, samples: np.ndarray) -> np.ndarray:

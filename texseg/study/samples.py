@@ -9,7 +9,7 @@ import numpy as np
 import skimage.data
 
 from texseg._core.image import complete_colour
-from texseg._core.tones import as_bytes, nominal_range
+from texseg._core.tones import as_bytes, nominal_range, sample_of
 from texseg.io.reading import read_image
 from texseg.papers.windows import grey_of
 from texseg.study.mosaics import compose, layout
@@ -98,7 +98,7 @@ def last_preview(source: str | Path, _version: tuple[float, ...]) -> np.ndarray:
 def texture(source: str | Path) -> np.ndarray:
     """Return a picture in grey, from 0 to 255, so that files of any depth go in one mosaic."""
     colour = complete_colour(picture(source))
-    black, white = nominal_range(colour, None)
+    black, white = nominal_range(sample_of(colour, None))
     return (grey_of(colour) - black) * (255 / ((white - black) or 1))
 
 
