@@ -10,7 +10,7 @@ import skimage.data
 
 from texseg._core.image import complete_colour
 from texseg._core.tones import as_bytes, nominal_range, sample_of
-from texseg.io.reading import read_image
+from texseg.io.reading import ENDINGS, read_image
 from texseg.papers.windows import grey_of
 from texseg.study.mosaics import compose, layout
 
@@ -18,7 +18,6 @@ DATA = Path(__file__).parents[2] / "data"
 SWATCHES = ("flowers", "tiles", "water", "sand", "raffia", "grass", "rocks", "stucco")
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket", "camera")  # shipped with scikit-image
 NAMES = SWATCHES + PHOTOGRAPHS
-ENDINGS = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 
 
 def image_files(folder: Path, recursive: bool = False) -> list[Path]:
