@@ -1,22 +1,13 @@
 """Operation counts and storage of the variance paper's §IV. Counts are in additions."""
 
-from typing import NamedTuple
-
 from texseg._core.checks import check_count
 
 VALUES_PER_WINDOW = {"variance": 1, "gmrf": 12}
 
 
-class Operations(NamedTuple):
-    """One cell of Table 1."""
-
-    additions: float
-    multiplications: float = 0
-    divisions: float = 0
-
-    def cost(self) -> float:
-        """Count a multiplication as 5 additions and a division as 6."""
-        return self.additions + 5 * self.multiplications + 6 * self.divisions
+def cost(additions: int, multiplications: int, divisions: int) -> int:
+    """Count a multiplication as 5 additions and a division as 6."""
+    return additions + 5 * multiplications + 6 * divisions
 
 
 def operation_counts(
@@ -39,14 +30,14 @@ def operation_counts(
     wk, i = w * check_count("textures", textures), check_count("iterations", iterations)
     return {
         "variance": {
-            "features": w * Operations(m2, m2, 1).cost(),
+            "features": w * cost(m2, m2, 1),
             "normalisation": 0,
-            "K-means": i * (Operations(3, 0, 4).cost() + wk * Operations(3, 2, 1).cost()),
+            "K-means": i * (cost(3, 0, 4) + wk * cost(3, 2, 1)),
         },
         "gmrf": {
-            "features": w * Operations(232 * m2 + 100, 211 * m2 + 100, 2).cost(),
-            "normalisation": w * Operations(12, 0, 12).cost(),
-            "K-means": i * (Operations(14, 0, 15).cost() + wk * Operations(19, 10).cost()),
+            "features": w * cost(232 * m2 + 100, 211 * m2 + 100, 2),
+            "normalisation": w * cost(12, 0, 12),
+            "K-means": i * (cost(14, 0, 15) + wk * cost(19, 10, 0)),
         },
     }
 

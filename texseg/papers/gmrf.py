@@ -1,5 +1,7 @@
 """The variance paper's baseline: 4th-order GMRF features under Euclidean K-means (§IV)."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -65,22 +67,25 @@ def gmrf_features(image: ArrayLike, window: int = 16, *, wrap: bool = True) -> n
     """
     margin = 0 if wrap else 2
     check_count("window", window, max(2 * margin + 1, 2))
-    return window_features(
-        image, window, ORDER + 2, lambda grey, side, out: fill_features(grey, side, margin, out)
-    )
+    return window_features(image, window, ORDER + 2, partial(fill_features, margin=margin))
 
 
-def fill_features(grey: np.ndarray, window: int, margin: int, out: np.ndarray) -> None:
+def fill_features(grey: np.ndarray, m: int, out: np.ndarray, margin: int) -> None:
     """Fit the windows of a strip, side by side on the last axis so that every loop vectorises."""
-    down, across, m = *out.shape[:2], window
-    windows = grey[:, : across * m].reshape(down, m, across, m).transpose(1, 3, 0, 2)
+    windows = grey[:, : out.shape[1] * m].reshape(len(out), m, -1, m).transpose(1, 3, 0, 2)
     field = windows.copy().reshape(m, m, -1)
     means = field[0, 0] + (field - field[0, 0]).mean(axis=(0, 1))  # exact in a flat window
     field -= means
-    gram, flat = np.zeros((ORDER + 1, ORDER + 1, len(means))), out.reshape(len(means), -1)
+    gram = np.zeros((ORDER + 1, ORDER + 1, len(means)))
     sum_products(field, margin, np.zeros((m + 3, *gram.shape[1:])), gram)
-    solve(gram, (m - 2 * margin) ** 2, np.empty_like(gram[0]), flat)
-    flat[:, -1] = means
+    negligible, theta = SINGULAR * gram[ORDER, ORDER], np.zeros((ORDER, len(means)))
+    for r in range(ORDER):  # elimination, which leaves the squared error in the last corner
+        gram[r, r] = np.where(gram[r, r] > negligible, gram[r, r], np.inf)
+        gram[r + 1 :, r + 1 :] -= gram[r, r + 1 :, None] * (gram[r, r + 1 :] / gram[r, r])
+    for r in reversed(range(ORDER)):
+        theta[r] = (gram[r, ORDER] - (gram[r, r + 1 : ORDER] * theta[r + 1 :]).sum(0)) / gram[r, r]
+    error = np.where(gram[ORDER, ORDER] > negligible, gram[ORDER, ORDER], 0) / (m - 2 * margin) ** 2
+    out[:] = np.vstack([theta, error, means]).T.reshape(out.shape)
 
 
 @kernel
@@ -103,29 +108,6 @@ def sum_products(field: np.ndarray, margin: int, z: np.ndarray, gram: np.ndarray
                         pair = z[j, r, w] * z[j, s, w] + z[j + 1, r, w] * z[j + 1, s, w]
                         pair += z[j + 2, r, w] * z[j + 2, s, w] + z[j + 3, r, w] * z[j + 3, s, w]
                         gram[r, s, w] += pair
-
-
-@kernel
-def solve(gram: np.ndarray, pixels: int, inverse: np.ndarray, out: np.ndarray) -> None:
-    """Find Θ and σ² by elimination, which leaves the squared error in the last corner."""
-    lanes = len(out)
-    for w in range(lanes):
-        out[w, ORDER] = SINGULAR * gram[ORDER, ORDER, w]  # for now, what is negligible
-    for r in range(ORDER):
-        for w in range(lanes):
-            inverse[r, w] = 1 / gram[r, r, w] if gram[r, r, w] > out[w, ORDER] else 0.0
-        for s in range(r + 1, ORDER + 1):
-            for t in range(s, ORDER + 1):
-                for w in range(lanes):
-                    gram[s, t, w] -= gram[r, s, w] * inverse[r, w] * gram[r, t, w]
-    for w in range(lanes):
-        error = gram[ORDER, ORDER, w]
-        out[w, ORDER] = error / pixels if error > out[w, ORDER] else 0.0
-        for r in range(ORDER - 1, -1, -1):
-            rest = gram[r, ORDER, w]
-            for s in range(r + 1, ORDER):
-                rest -= gram[r, s, w] * out[w, s]
-            out[w, r] = rest * inverse[r, w]
 
 
 def standardised(points: np.ndarray) -> np.ndarray:
@@ -154,42 +136,18 @@ def first_clusters(columns: np.ndarray, k: int) -> np.ndarray:
 
 def euclidean_kmeans(points: np.ndarray, k: int) -> np.ndarray:
     """Return each point's cluster. An empty one restarts at the point farthest from its centre."""
+    from scipy.cluster.vq import vq  # slow to import
+
     columns = np.ascontiguousarray(points.T)
     clusters = first_clusters(columns, k)
     for _ in range(MAX_ITERATIONS):
-        before, best = clusters.copy(), np.full(len(points), np.inf)
-        sums, sizes = np.zeros((k, len(columns))), np.bincount(clusters, minlength=k)
-        lloyd_step(columns, sums, sizes, clusters, best, np.empty_like(best))
+        before, sizes = clusters, np.bincount(clusters, minlength=k)
+        filled, sums = np.flatnonzero(sizes), [np.bincount(clusters, c, k) for c in columns]
+        nearest, distances = vq(points, np.transpose(sums)[filled] / sizes[filled, None])
+        clusters = filled[nearest]
         sizes = np.bincount(clusters, minlength=k)
-        if not sizes.all() and best.max() > 1e-9:
-            clusters[best.argmax()] = sizes.argmin()
+        if not sizes.all() and distances.max() > 1e-4:  # any less is rounding
+            clusters[distances.argmax()] = sizes.argmin()
         elif np.array_equal(clusters, before):
             break
     return clusters
-
-
-@kernel
-def lloyd_step(
-    columns: np.ndarray,
-    sums: np.ndarray,
-    sizes: np.ndarray,
-    clusters: np.ndarray,
-    best: np.ndarray,
-    squared: np.ndarray,
-) -> None:
-    """Move each point to the cluster with the nearest mean; leave its squared distance in `best`."""
-    features, n = columns.shape
-    for i in range(n):
-        for f in range(features):
-            sums[clusters[i], f] += columns[f, i]
-    for j in range(len(sums)):
-        if sizes[j] == 0:
-            continue
-        for f in range(features):
-            centre = sums[j, f] / sizes[j]
-            for i in range(n):
-                gap = columns[f, i] - centre
-                squared[i] = gap * gap + (squared[i] if f else 0.0)
-        for i in range(n):
-            closer = squared[i] < best[i] - 1e-12
-            best[i], clusters[i] = (squared[i], j) if closer else (best[i], clusters[i])

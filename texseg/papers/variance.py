@@ -1,6 +1,7 @@
 """Coarse segmentation by variance analysis. Equation numbers are those of Bayoumi et al."""
 
 import math
+from itertools import combinations
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
@@ -81,34 +82,21 @@ def window_variances(image: ArrayLike, window: int = 16) -> np.ndarray:
     -------
     (H // window, W // window) array, at least a millionth of its mean.
     """
-
-    def fill(grey: np.ndarray, side: int, out: np.ndarray) -> None:
-        fill_variances(grey, side, out, np.empty((3, grey.shape[1])))
-
-    variances = window_features(image, window, 1, fill)[..., 0]
+    variances = window_features(image, window, 1, fill_variances)[..., 0]
     return np.maximum(variances, FLOOR * (variances.mean() or 1.0))
 
 
 @kernel
-def fill_variances(grey: np.ndarray, window: int, out: np.ndarray, columns: np.ndarray) -> None:
-    """Sum down the columns first, for speed, and about the window's first pixel, for accuracy."""
-    width, n = out.shape[1] * window, window * window
-    origin, total, squares = columns[0], columns[1], columns[2]
-    for i in range(len(out)):
+def fill_variances(grey: np.ndarray, m: int, out: np.ndarray) -> None:
+    """Eq. 3 in one pass. The sums are taken about a window's first pixel, for accuracy."""
+    for i in range(out.shape[0]):
         for j in range(out.shape[1]):
-            for x in range(j * window, (j + 1) * window):
-                origin[x], total[x], squares[x] = grey[i * window, j * window], 0.0, 0.0
-        for y in range(i * window, (i + 1) * window):
-            row = grey[y]
-            for x in range(width):
-                value = row[x] - origin[x]
-                total[x] += value
-                squares[x] += value * value
-        for j in range(out.shape[1]):
-            first, second = 0.0, 0.0
-            for x in range(j * window, (j + 1) * window):
-                first, second = first + total[x], second + squares[x]
-            out[i, j, 0] = (second - first * first / n) / (n - 1)
+            origin, total, squares = grey[i * m, j * m], 0.0, 0.0
+            for y in range(i * m, (i + 1) * m):
+                for x in range(np.uint64(j * m), np.uint64((j + 1) * m)):  # unsigned is faster
+                    total += grey[y, x] - origin
+                    squares += (grey[y, x] - origin) * (grey[y, x] - origin)
+            out[i, j, 0] = (squares - total * total / (m * m)) / (m * m - 1)
 
 
 def bartlett(variances: ArrayLike, freedom: ArrayLike) -> np.ndarray:
@@ -169,8 +157,6 @@ def critical_value(alpha: float) -> float:
 def nearest_centre(variances: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Assign variances to centres under eq. 7.
 
-    That distance grows with |ln(a/b)|, so the borders lie at the centres' geometric means.
-
     Parameters
     ----------
     variances : array
@@ -180,58 +166,50 @@ def nearest_centre(variances: np.ndarray, centres: np.ndarray) -> np.ndarray:
     -------
     Array of indices into `centres`, in the shape of `variances`.
     """
-    roots = np.sqrt(centres)
+    roots = np.sqrt(centres)  # eq. 7 grows with |ln(a/b)|, so borders lie at geometric means
     return np.searchsorted(roots[:-1] * roots[1:], variances)
 
 
 def cluster_variances(ordered: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """Run K-means under eq. 7 on sorted variances; return centres, cluster sizes and iterations."""
+    """Run K-means under eq. 7 on sorted variances; return centres, cluster sizes and iterations.
+
+    An empty cluster restarts at the window that is farthest from its centre, and is dropped if
+    every window equals its centre.
+    """
     centres = ordered[(2 * np.arange(k) + 1) * len(ordered) // (2 * k)]  # step 3: the quantiles
-    running, sizes = np.append(0.0, np.cumsum(ordered)), np.zeros(k, np.int64)
-    count, iterations = move_centres(ordered, running, centres, sizes)  # step 4
-    return centres[:count], sizes[:count], iterations
+    running, iterations = np.append(0.0, np.cumsum(ordered)), 0
+    while True:
+        sizes = np.zeros(len(centres), np.int64)
+        iterations += move_centres(ordered, running, centres, sizes)  # step 4
+        centres, sizes = centres[sizes > 0], sizes[sizes > 0]
+        if len(centres) == k or iterations >= MAX_ITERATIONS:
+            break
+        gaps = abs(np.log(ordered / centres.repeat(sizes)))
+        if gaps.max() < 1e-9:
+            break
+        centres = np.sort([*centres, ordered[gaps.argmax()]])
+    return centres, sizes, iterations
 
 
 @kernel
 def move_centres(
     ordered: np.ndarray, running: np.ndarray, centres: np.ndarray, sizes: np.ndarray
-) -> tuple[int, int]:
-    """Repeat until no cluster changes; return the numbers of clusters and iterations.
-
-    A cluster is a run of `ordered`, whose sum `running` gives. An empty one restarts at the window
-    that is farthest from its centre, and is dropped if every window equals its centre.
-    """
-    count, iterations, changed = len(centres), 0, True
-    while changed and iterations < MAX_ITERATIONS:
-        iterations += 1
-        start, filled, changed = 0, 0, False
-        farthest, ratio = 0.0, 1 + 1e-9
-        for j in range(count):
+) -> int:
+    """Iterate until no cluster changes or one is empty. A cluster is a run of `ordered`."""
+    for iteration in range(1, MAX_ITERATIONS):
+        start, changed, emptied = 0, False, False
+        for j in range(len(centres)):
             low, stop = start, len(ordered)
-            while j + 1 < count and low < stop:  # bisect for the border of nearest_centre
-                middle, border = (
-                    (low + stop) // 2,
-                    math.sqrt(centres[j]) * math.sqrt(centres[j + 1]),
-                )
-                low, stop = (low, middle) if ordered[middle] > border else (middle + 1, stop)
-            if stop > start:
-                least, most = ordered[start], ordered[stop - 1]
-                centre = (running[stop] - running[start]) / (stop - start)  # eq. 5
-                centre = least if centre < least else most if centre > most else centre  # rounding
-                changed |= sizes[filled] != stop - start
-                centres[filled], sizes[filled] = centre, stop - start
-                if centre / least > ratio:
-                    farthest, ratio = least, centre / least
-                if most / centre > ratio:
-                    farthest, ratio = most, most / centre
-                start, filled = stop, filled + 1
-        count = filled
-        if count < len(centres) and farthest > 0:
-            at = count
-            while at > 0 and centres[at - 1] > farthest:
-                centres[at], at = centres[at - 1], at - 1
-            centres[at], count, changed = farthest, count + 1, True
-    return count, iterations
+            while j + 1 < len(centres) and low < stop:  # bisect for `nearest_centre`'s border
+                middle = (low + stop) // 2
+                beyond = ordered[middle] > math.sqrt(centres[j]) * math.sqrt(centres[j + 1])
+                low, stop = (low, middle) if beyond else (middle + 1, stop)
+            changed, emptied = changed or sizes[j] != stop - start, emptied or stop == start
+            centres[j] = (running[stop] - running[start]) / (stop - start)  # eq. 5
+            sizes[j], start = stop - start, stop
+        if emptied or not changed:
+            return iteration
+    return MAX_ITERATIONS
 
 
 def search_k(
@@ -266,9 +244,7 @@ def search_k(
         chi2 = 0.0  # with fewer than k different variances, two clusters coincide
         if len(centres) == k:
             nu = (window**2 - 1) * (sizes if freedom == "pooled" else np.ones(k))
-            pairs = np.array(
-                np.triu_indices(k, 1) if freedom == "pooled" else (range(k - 1), range(1, k))
-            )
+            pairs = np.array(list(combinations(range(k), 2))).T
             chi2 = float(bartlett(centres[pairs], nu[pairs]).min())
         trials.append(Trial(k, centres, chi2, iterations))
     return trials

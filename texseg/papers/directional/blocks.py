@@ -3,100 +3,97 @@
 The result is that of trying every segment on every pixel; of equals, the first wins.
 """
 
-import math
+from typing import Any
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32, int32, uint32, uint64
 
 from texseg._core.compiled import helper, inline
 from texseg.papers.directional.equations import distance, shape_factor
 from texseg.papers.directional.table import COS, DA, DC, DD, SIN, A, B, L, X, Y
 
 SIDE = 8
-BLOCK = SIDE * SIDE
-ROW, COLUMN = np.indices((SIDE, SIDE), float32).reshape(2, BLOCK)
-UNCLAIMED = float32(1e30)
-# The flat array `work` holds a block's planes at fixed offsets, so that the compiler sees that
-# they do not overlap: colour, least H, the segment that has it; then one bound a segment.
-AT_L, AT_A, AT_B, AT_BEST, AT_WINNER, AT_BOUND = range(0, 6 * BLOCK, BLOCK)
-
-
-def workspace(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return `work` and `near` for `judge_block`, for up to `count` segments."""
-    return np.zeros(AT_BOUND + count, float32), np.empty(count + 1, np.uint32)
-
-
-@inline
-def least_distance(table: np.ndarray, j: int, left: float32, top: float32, kx: float32) -> float32:
-    """Return a lower bound of H between segment j and a block, from its spatial term."""
-    half, zero = float32((SIDE - 1) / 2), float32(0)
-    dx, dy = table[X, j] - (left + half), table[Y, j] - (top + half)
-    cos, sin, dd, dc = table[COS, j], table[SIN, j], table[DD, j], table[DC, j]
-    gap_x, gap_y = max(abs(dx) - half, zero), max(abs(dy) - half, zero)
-    gap_across = max(abs(dy * cos - dx * sin) - half * (abs(cos) + abs(sin)), zero)
-    # F is 1 + Dc (1 - Dd) + 4/π Dc Dd · angle, and an angle is at least its sine.
-    length = (float32(1) + dc - dc * dd) * math.sqrt(gap_x * gap_x + gap_y * gap_y)
-    length += float32(4 / np.pi) * dc * dd * gap_across
-    return float32(0.999) * kx * length * length  # a little less, for rounding
+PIXELS, HALF, ZERO = SIDE * SIDE, float32((SIDE - 1) / 2), float32(0)
+# In one record, the compiler sees that the fields do not overlap, and vectorises their loops.
+BLOCK = np.dtype(
+    [(name, float32, PIXELS) for name in ("x", "y", "l", "a", "b", "least_h")]
+    + [(name, uint32, PIXELS) for name in ("index", "nearest")]
+)
+Block = Any  # a record of that type
 
 
 @helper
-def judge_block(
-    lab: np.ndarray,
-    top: int,
-    left: int,
-    table: np.ndarray,
-    count: int,
-    kx: float32,
-    reach: float32,
-    enough: float32,
-    work: np.ndarray,
-    near: np.ndarray,
-) -> float32:
-    """Leave each pixel's nearest of `count` segments in `work`, and return the largest H.
+def fill_blocks(lab: np.ndarray, blocks: np.ndarray) -> None:
+    """Copy the pixels into a grid of blocks. Those past the edge repeat the last."""
+    height, width = lab.shape[1], lab.shape[2]
+    for row in range(blocks.shape[0] * SIDE):
+        for column in range(blocks.shape[1] * SIDE):
+            block, i = blocks[row // SIDE, column // SIDE], row % SIDE * SIDE + column % SIDE
+            y, x = min(row, height - 1), min(column, width - 1)
+            block.x[i], block.y[i], block.index[i] = x, y, y * width + x
+            block.l[i], block.a[i], block.b[i] = lab[0, y, x], lab[1, y, x], lab[2, y, x]
 
-    The search widens from the H `reach` until no other segment can come nearer, or up to the H
-    `enough`; it is exact if that is infinite. A pixel whose L* is NaN takes no part.
-    """
-    last_y, last_x = lab.shape[1] - 1, lab.shape[2] - 1
-    for row in range(SIDE):
-        y = uint64(min(top + row, last_y))
-        for column in range(SIDE):
-            x, i = uint64(min(left + column, last_x)), row * SIDE + column
-            for plane in range(3):
-                work[AT_L + plane * BLOCK + i] = lab[plane, y, x]
-    for i in range(BLOCK):
-        work[AT_BEST + i] = float32(0) if math.isnan(work[AT_L + i]) else UNCLAIMED
-    for j in range(count):
-        work[AT_BOUND + j] = least_distance(table, j, float32(left), float32(top), kx)
-    searched = float32(-1)
-    while True:
-        found = uint64(0)
-        for j in range(count):  # without a branch, which would be mispredicted
-            near[found] = j
-            found += uint64((work[AT_BOUND + j] > searched) & (work[AT_BOUND + j] <= reach))
-        for k in range(found):
-            compete(table, near[k], float32(left), float32(top), kx, work)
-        bits = np.int32(0)  # floats from 0 up sort like their bits, and integer maxima vectorise
-        for i in range(BLOCK):
-            bits = max(bits, float32(work[AT_BEST + i]).view(np.int32))
-        worst = np.int32(bits).view(float32)
-        if worst <= reach or (reach >= enough and worst < UNCLAIMED):
-            return worst
-        searched, reach = reach, worst if worst < UNCLAIMED else float32(4) * reach + float32(100)
+
+@helper
+def judge_pixels(
+    blocks: np.ndarray, table: np.ndarray, kx: float32, bounds: np.ndarray, labels: np.ndarray
+) -> None:
+    """Step 2: give each pixel its nearest segment. The present ones rule out most others."""
+    for k in range(blocks.size):
+        block, worst = blocks.flat[k], ZERO
+        for j in range(len(bounds)):
+            bounds[j] = least_spatial_term(table, j, block.x[0] + HALF, block.y[0] + HALF, HALF, kx)
+        for i in range(PIXELS):
+            block.least_h[i] = np.inf
+        for i in range(PIXELS):
+            present = uint32(labels.flat[block.index[i]])
+            if bounds[present] < np.inf:
+                worst, bounds[present] = compete(block, table, present, kx), np.inf
+        for j in range(len(bounds)):
+            if bounds[j] <= worst and may_win(block, table, j, kx):
+                worst = compete(block, table, uint32(j), kx)
+        for i in range(PIXELS):
+            labels.flat[block.index[i]] = block.nearest[i]
 
 
 @inline
-def compete(
-    table: np.ndarray, j: int, left: float32, top: float32, kx: float32, work: np.ndarray
-) -> None:
-    """Give segment j each pixel of the block to which it is the nearest so far."""
-    x, y, light, a, b = table[X, j] - left, table[Y, j] - top, table[L, j], table[A, j], table[B, j]
+def least_spatial_term(
+    table: np.ndarray, j: int, x: float32, y: float32, half: float32, kx: float32
+) -> float32:
+    """Return a lower bound of H's spatial term, for the pixels up to `half` away from (x, y)."""
+    dx, dy, cos, sin = table[X, j] - x, table[Y, j] - y, table[COS, j], table[SIN, j]
+    gap_x, gap_y = max(abs(dx) - half, ZERO), max(abs(dy) - half, ZERO)
+    across = max(abs(dy * cos - dx * sin) - half * (abs(cos) + abs(sin)), ZERO)
+    # F = along + rise · angle, and an angle is at least its sine, which is at least its square.
+    dc, dd, safely = table[DC, j], table[DD, j], float32(0.999) * kx  # less, for rounding
+    along, rise = float32(1) + dc - dc * dd, float32(4 / np.pi) * dc * dd
+    round_part = safely * along * along * (gap_x * gap_x + gap_y * gap_y)
+    return round_part + safely * rise * (along + along + rise) * (across * across)
+
+
+@inline
+def may_win(block: Block, table: np.ndarray, j: int, kx: float32) -> bool:
+    """Tell whether segment j may win a pixel of the block, at half the cost of trying."""
+    hope = False
+    for i in range(PIXELS):
+        dl, da, db = table[L, j] - block.l[i], table[A, j] - block.a[i], table[B, j] - block.b[i]
+        spatial = least_spatial_term(table, j, block.x[i], block.y[i], ZERO, kx)
+        hope |= spatial + (dl * dl + da * da + db * db) <= block.least_h[i]
+    return hope
+
+
+@inline
+def compete(block: Block, table: np.ndarray, j: uint32, kx: float32) -> float32:
+    """Give segment j each pixel to which it is the nearest so far; return the largest H left."""
+    x, y, light, a, b = table[X, j], table[Y, j], table[L, j], table[A, j], table[B, j]
     da, dd, dc = uint64(table[DA, j]), table[DD, j], table[DC, j]
-    for i in range(BLOCK):
-        dx, dy = x - COLUMN[i], y - ROW[i]  # eq. 8, 9
-        colour = light - work[AT_L + i], a - work[AT_A + i], b - work[AT_B + i]  # eq. 10–12
-        h = distance(dx, dy, *colour, shape_factor(dx, dy, da, dd, dc), kx)
-        best, winner = work[AT_BEST + i], work[AT_WINNER + i]
-        wins = (h < best) | ((h == best) & (float32(j) < winner))
-        work[AT_BEST + i], work[AT_WINNER + i] = h if wins else best, float32(j) if wins else winner
+    bits = int32(0)  # floats from 0 up sort like their bits, and integer maxima vectorise
+    for i in range(PIXELS):
+        dx, dy = x - block.x[i], y - block.y[i]  # eq. 8, 9
+        f = shape_factor(dx, dy, da, dd, dc)
+        h = distance(dx, dy, light - block.l[i], a - block.a[i], b - block.b[i], f, kx)  # eq. 10–12
+        least, nearest = block.least_h[i], block.nearest[i]
+        wins = (h < least) | ((h == least) & (j < nearest))
+        block.least_h[i], block.nearest[i] = h if wins else least, j if wins else nearest
+        bits = max(bits, float32(block.least_h[i]).view(int32))
+    return int32(bits).view(float32)

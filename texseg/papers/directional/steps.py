@@ -2,27 +2,13 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32
 
-from texseg._core.compiled import kernel
-from texseg.papers.directional.blocks import AT_WINNER, SIDE, judge_block, workspace
+from texseg._core.compiled import helper, kernel
+from texseg.papers.directional.blocks import BLOCK, SIDE, fill_blocks, judge_pixels
 from texseg.papers.directional.equations import discrepancy
-from texseg.papers.directional.table import (
-    A,
-    B,
-    L,
-    Weights,
-    X,
-    Y,
-    characteristics,
-    move_pixels,
-    record,
-)
-
-FIRST_REACH = 400  # a guess at a block's largest H; it affects only the time
-step = numba.njit(inline="always")  # pasted into the loop as source, and so compiled once
+from texseg.papers.directional.table import ENTRIES, A, B, L, Weights, X, Y, move_pixels, record
 
 
 class Area(NamedTuple):
@@ -36,21 +22,23 @@ class Area(NamedTuple):
 
 def run_kmeans(area: Area, weights: Weights, cd1: float, max_passes: int) -> tuple[int, bool]:
     """Cluster the area in place; return the passes, and whether every H′ fell below Cd1."""
-    table = characteristics(area.sums, weights)
-    reaches = np.full([-(-side // SIDE) for side in area.labels.shape], FIRST_REACH, float32)
-    buffers = np.empty_like(table), np.empty_like(area.labels), reaches, *workspace(len(area.sums))
-    return repeat_steps(area, table, weights, cd1, max_passes, buffers)
+    table, previous = np.empty((2, ENTRIES, len(area.sums)), float32)
+    blocks = np.empty([-(-side // SIDE) for side in area.labels.shape], BLOCK)
+    buffers = table, previous, area.labels.copy(), blocks, np.empty(len(area.sums), float32)
+    return repeat_steps(area, weights, cd1, max_passes, buffers)
 
 
 @kernel
 def repeat_steps(
-    area: Area, table: np.ndarray, weights: Weights, cd1: float, max_passes: int, buffers: tuple
+    area: Area, weights: Weights, cd1: float, max_passes: int, buffers: tuple
 ) -> tuple[int, bool]:
     lab, bins, labels, sums = area
-    previous, judged, reaches, work, near = buffers
+    table, previous, judged, blocks, bounds = buffers  # allocating them here is slow to compile
     kx = float32(weights.space)
+    fill_blocks(lab, blocks)
+    record(sums, weights, table)
     for done in range(1, max_passes + 1):
-        judge_pixels(lab, table, kx, reaches, work, near, judged)  # step 2
+        judge_pixels(blocks, table, kx, bounds, judged)  # step 2
         move_pixels(lab, bins, np.int64(0), labels, judged, sums)
         previous, table = table, previous
         record(sums, weights, table)  # step 3
@@ -59,40 +47,7 @@ def repeat_steps(
     return max_passes, False
 
 
-@step
-def judge_pixels(
-    lab: np.ndarray,
-    table: np.ndarray,
-    kx: float32,
-    reaches: np.ndarray,
-    work: np.ndarray,
-    near: np.ndarray,
-    judged: np.ndarray,
-) -> None:
-    """Step 2: find each pixel's nearest segment. A block's search starts where its last ended."""
-    height, width = judged.shape
-    for top in range(0, height, SIDE):
-        for left in range(0, width, SIDE):
-            block = top // SIDE, left // SIDE
-            reaches[block] = judge_block(
-                lab,
-                top,
-                left,
-                table,
-                table.shape[1],
-                kx,
-                reaches[block],
-                float32(np.inf),
-                work,
-                near,
-            )
-            for row in range(min(SIDE, height - top)):
-                for column in range(min(SIDE, width - left)):
-                    winner = work[uint64(AT_WINNER + row * SIDE + column)]
-                    judged[uint64(top + row), uint64(left + column)] = winner
-
-
-@step
+@helper
 def has_settled(table: np.ndarray, previous: np.ndarray, kx: float32, cd1: float) -> bool:
     """Step 4: tell whether no segment's H′ reaches Cd1. An empty one has NaN, and never does."""
     for j in range(table.shape[1]):
