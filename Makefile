@@ -13,6 +13,7 @@ BASE := .venv/locked
 BIN := $(ENV)/bin
 endif
 STAMP := .stamps/$(shell echo "$(ENV)" | cksum | cut -d' ' -f1)
+LIBRARY := $(shell find texseg -name '*.py' -not -path 'texseg/study/*')
 RUN := "$(BIN)/python" -m
 export PATH := $(BIN):$(PATH)
 export JUPYTER_PREFER_ENV_PATH := 1
@@ -22,14 +23,14 @@ export JUPYTER_PREFER_ENV_PATH := 1
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
 
-setup: $(STAMP) ## Install texseg and the notebook tools
+setup: $(STAMP)-compiled ## Install texseg and the notebook tools, and compile ahead
 
 figures: setup ## Run every notebook and write figures/
 	@$(RUN) tools.run_notebooks
 
 test: lint unit notebooks ## Run ruff, mypy, pytest and nbval
 
-lint: setup
+lint: $(STAMP)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
@@ -49,15 +50,15 @@ lab: setup ## Open the notebooks in JupyterLab (ARGS=… passes options on)
 	$(RUN) jupyterlab --config=tools/jupyter_server_config.json --LabApp.default_url=/lab/tree/notebooks $(ARGS)
 
 bench: setup ## Time and score texseg beside its peers; DATA=folder adds the data sets
-	@for name in papers textures strokes sizes; do \
+	@for name in papers textures strokes scribbles sizes; do \
 		$(RUN) benchmarks.$$name $(if $(DATA),"$(DATA)") || exit 1; done
 
-peers: setup ## Install fast-slic (needs a C++ compiler) and OpenCV for `make bench`
+peers: $(STAMP) ## Install fast-slic (needs a C++ compiler) and OpenCV for `make bench`
 	$(RUN) pip install -q -c requirements.lock opencv-contrib-python-headless setuptools cython
 	$(RUN) pip install -q --no-build-isolation fast-slic
 
 claims: setup ## Recompute data/scores/ from DATA=folder, and redraw the verdicts
-	@$(RUN) benchmarks.claims "$(DATA)"
+	@$(RUN) texseg.study.claims "$(DATA)"
 	@$(RUN) tools.run_notebooks claims
 
 lock: ## Rewrite requirements.lock; needs uv
@@ -75,3 +76,8 @@ lock: ## Rewrite requirements.lock; needs uv
 $(STAMP): $(BASE) pyproject.toml
 	@$(RUN) pip install -q --no-deps --no-build-isolation -e .
 	@mkdir -p .stamps && touch $@
+
+# Any edit to the library outdates all its compiled kernels.
+$(STAMP)-compiled: $(STAMP) $(LIBRARY)
+	@$(RUN) tools.compile_ahead
+	@touch $@

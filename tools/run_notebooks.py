@@ -10,6 +10,7 @@ import base64
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import nbformat
@@ -56,6 +57,7 @@ def main(names: list[str]) -> None:
     (ROOT / "figures").mkdir(exist_ok=True)
     for path in (progress := tqdm(paths, unit="notebook")):
         progress.set_description(path.name)
+        start = time.perf_counter()
         with tempfile.TemporaryDirectory() as sockets:  # the kernel needs no network port
             ipc = {"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}}
             notebook = papermill.execute_notebook(
@@ -69,6 +71,7 @@ def main(names: list[str]) -> None:
         strip_what_varies(notebook)
         write_figures(notebook)
         nbformat.write(nbformat.from_dict(notebook), path)
+        progress.write(f"{path.name}: {time.perf_counter() - start:.0f} s")
 
 
 if __name__ == "__main__":
