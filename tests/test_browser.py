@@ -3,21 +3,28 @@
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import numpy as np
 import pytest
+import tifffile
 from conftest import ROOT
 from PIL import Image
 
 import texseg
+from texseg.study import samples, scribble_files
 
 pytestmark = pytest.mark.browser
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
-WITH_WIDGETS = sorted(p.stem for p in (ROOT / "notebooks").glob("*.ipynb") if p.stem != "claims")
+NOTEBOOKS = {path.stem for path in (ROOT / "notebooks").glob("*.ipynb")}
+WITH_SLIDERS = sorted(NOTEBOOKS - {"claims", "scribbles"})
+SESSION = "jupyterapp?.shell.currentWidget?.sessionContext"
 PICTURES = "[...document.querySelectorAll('img.widget-image')].map(image => image.src).join()"
 
 
@@ -53,23 +60,112 @@ def server(tmp_path_factory):
             process.terminate()
 
 
+@contextmanager
+def running(browser, server, name):
+    """Open a notebook, run all its cells, and scroll to the widget."""
+    page = browser.new_page(viewport={"width": 1400, "height": 1300})
+    page.set_default_timeout(60_000)
+    url, token = server[1]["url"], server[1]["token"]
+    page.goto(f"{url}lab/workspaces/{name}/tree/notebooks/{name}.ipynb?token={token}")
+    page.wait_for_function(f"window.{SESSION}?.kernelDisplayStatus == 'idle'")
+    page.add_style_tag(content=".Toastify {display: none}")  # Jupyter's own pop-ups
+    page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
+    page.locator("img.widget-image").last.scroll_into_view_if_needed()
+    yield page
+    page.evaluate(f"{SESSION}.shutdown()")
+    page.close()
+
+
 @pytest.fixture
 def run_notebook(browser, server):
-    page = browser.new_page(viewport={"width": 1400, "height": 1100})
-    page.set_default_timeout(120_000)
+    with ExitStack() as stack:
+        yield lambda name: stack.enter_context(running(browser, server, name))
 
-    def run(name):
-        url, token = server[1]["url"], server[1]["token"]
-        page.goto(f"{url}lab/workspaces/{name}/tree/notebooks/{name}.ipynb?token={token}")
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
-        )
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
-        page.locator("img.widget-image").last.scroll_into_view_if_needed()
-        return page
 
-    yield run
-    page.close()
+@pytest.fixture(scope="module")
+def open_pages(browser, server):
+    """Pages that several tests share, one after the other, as a user would keep them open."""
+    with ExitStack() as stack:
+        yield cache(lambda name: stack.enter_context(running(browser, server, name)))
+
+
+def widget_page(page, output):
+    """Give a shared page its full width again, and a folder of the test's own."""
+    page.set_viewport_size({"width": 1400, "height": 1300})
+    page.get_by_label("folder", exact=True).fill(str(output))
+    return page
+
+
+@pytest.fixture
+def bench(open_pages, tmp_path):
+    page = widget_page(open_pages("your_image"), tmp_path / "out")
+    enter(page, "picture", "camera")
+    for method in ("variance", "strokes"):
+        choose(page, method)
+    return page
+
+
+@pytest.fixture
+def pad(open_pages, tmp_path):
+    return widget_page(open_pages("scribbles"), tmp_path / "out")
+
+
+def settle(page):
+    """Wait until the kernel has dealt with all that was sent to it."""
+    page.wait_for_timeout(300)  # the browser reads an upload, or holds back a change, first
+    for _ in range(2):
+        page.evaluate(f"{SESSION}.session.kernel.requestExecute({{code: '', silent: true}}).done")
+        page.wait_for_timeout(100)
+
+
+def enter(page, what, path):
+    box = page.get_by_label(what, exact=True)
+    box.fill(str(path))
+    box.press("Enter")
+    settle(page)
+
+
+def upload(page, what, file):
+    with page.expect_file_chooser() as chooser:
+        page.locator(".widget-upload", has_text=what).click()
+    chooser.value.set_files(file)
+    settle(page)
+
+
+def choose(page, method):
+    page.get_by_label("method", exact=True).select_option(method)
+    settle(page)
+
+
+def button(page, text):
+    return page.locator("button.widget-button", has_text=text)
+
+
+def slider(page, name):
+    return page.locator(".widget-slider", has_text=name)
+
+
+def slide(page, name, value):
+    """Move a slider up, until it shows a value."""
+    while slider(page, name).locator(".widget-readout").inner_text() != value:
+        slider(page, name).locator(".noUi-handle").press("ArrowRight")
+    settle(page)
+
+
+def save(page):
+    button(page, "Save").click()
+    page.get_by_text(re.compile("^Saved ")).wait_for()
+
+
+def shown(page, text):
+    """Wait for a line of a widget, and return it."""
+    return page.locator(".widget-html-content", has_text=text).inner_text()
+
+
+def panel(page, number):
+    """Return what a picture looks like on screen."""
+    shot = page.locator("img.widget-image").nth(number).screenshot()
+    return np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"), int)
 
 
 def move_slider(page):
@@ -79,29 +175,174 @@ def move_slider(page):
     page.wait_for_function(f"before => {PICTURES} != before", arg=before)
 
 
-@pytest.mark.parametrize("name", WITH_WIDGETS)
-def test_a_slider_changes_the_picture_in_place(run_notebook, name):
-    page = run_notebook(name)
-    picture = page.locator("img.widget-image").last.element_handle()
-    move_slider(page)
-    assert picture.evaluate("image => image.isConnected")
-    assert not page.get_by_text("Not redrawn").count()
+@pytest.mark.parametrize("name", WITH_SLIDERS)
+def test_a_slider_changes_the_picture_in_place(browser, server, name):
+    with running(browser, server, name) as page:
+        picture = page.locator("img.widget-image").last.element_handle()
+        move_slider(page)
+        assert picture.evaluate("image => image.isConnected")
+        assert not page.locator(".widget-html [role=alert]").count()
 
 
-def test_upload_slide_and_save(run_notebook, server, photo):
+def test_upload_slide_and_save(bench, tmp_path, photo):
     image = np.tile(photo, (14, 12, 1))  # 13 MB as BMP: over Jupyter's usual limit
-    file = server[0] / "été <b>.bmp"
-    Image.fromarray(image).save(file)
-    page = run_notebook("your_image")
-    with page.expect_file_chooser() as chooser:
-        page.locator(".widget-upload").click()
-    chooser.value.set_files(file)
-    page.get_by_text("été <b>.bmp, 2148 × 2114: 1000 segments").wait_for()
-    move_slider(page)
-    page.locator("button.widget-button", has_text="Save").click()
-    page.get_by_text("Saved 2000 segments").wait_for()
-    saved = texseg.read_image(server[0] / "notebooks/output/été <b>_bmp/labels.tif")
-    assert np.array_equal(saved, texseg.segment_strokes(image, 2000))
+    Image.fromarray(image).save(tmp_path / "été <b>.bmp")
+    upload(bench, "picture", tmp_path / "été <b>.bmp")
+    shown(bench, "été <b>.bmp, 2148 × 2114")
+    slide(bench, "n_segments", "2000")
+    slide(bench, "effort", "3")
+    save(bench)
+    saved = texseg.read_image(tmp_path / "out/été <b>_bmp/labels.tif")
+    assert np.array_equal(saved, texseg.segment_strokes(image, 2000, effort=3))
+
+
+def test_half_a_jpeg_leaves_nothing_to_save(bench, tmp_path, photo):
+    Image.fromarray(photo).save(tmp_path / "half.jpg")
+    (tmp_path / "half.jpg").write_bytes((tmp_path / "half.jpg").read_bytes()[:3000])
+    upload(bench, "picture", tmp_path / "half.jpg")
+    assert shown(bench, "Not loaded").startswith("Not loaded: half.jpg is cut off")
+    assert shown(bench, "Nothing to save") and button(bench, "Save").is_disabled()
+    assert not bench.locator("img.widget-image").count()
+
+
+def test_a_missing_file_is_named_with_the_folder_it_was_sought_in(bench, server):
+    enter(bench, "picture", "mine.png")
+    assert f"mine.png in {server[0].resolve() / 'notebooks'}" in shown(bench, "Not loaded")
+
+
+def test_as_many_regions_are_saved_as_are_shown(bench, tmp_path):
+    choose(bench, "textures")
+    enter(bench, "picture", "rocket")
+    save(bench)
+    labels = texseg.read_image(tmp_path / "out/rocket/labels.tif")
+    assert shown(bench, "rocket, 640 × 427").split()[-2] == str(labels.max())
+    assert np.array_equal(labels, texseg.segment_textures(samples.picture("rocket")))
+
+
+def test_the_same_file_can_be_uploaded_again(bench, tmp_path, photo):
+    Image.fromarray(photo).save(tmp_path / "A.png")
+    upload(bench, "picture", tmp_path / "A.png")
+    enter(bench, "picture", "rocket")
+    shown(bench, "rocket, 640 × 427")
+    upload(bench, "picture", tmp_path / "A.png")
+    shown(bench, "A.png, 179 × 151")
+    save(bench)
+    assert os.listdir(tmp_path / "out") == ["A_png"]
+
+
+@pytest.mark.parametrize(("side", "is_possible"), [(150, True), (60, False)])
+def test_screen_and_save_agree_on_a_small_cut_out(bench, tmp_path, photo, side, is_possible):
+    sheet = Image.new("RGBA", (4000, 3000))
+    sheet.paste(Image.fromarray(photo[:side, :side]), (2000, 1000))
+    sheet.save(tmp_path / "cut.png", compress_level=1)
+    slide(bench, "n_segments", "5000")
+    upload(bench, "picture", tmp_path / "cut.png")
+    if is_possible:
+        shown(bench, "cut.png, 4000 × 3000: 5000 segments")
+        save(bench)
+        assert texseg.read_image(tmp_path / "out/cut_png/labels.tif").max() == 5000
+    else:
+        assert "n_segments=5000" in shown(bench, "Not segmented")
+        assert button(bench, "Save").is_disabled()
+
+
+def test_an_interrupted_save_says_so_and_two_clicks_save_once(bench, tmp_path, photo):
+    Image.fromarray(np.tile(photo, (20, 22, 1))).save(tmp_path / "large.bmp")
+    enter(bench, "picture", tmp_path / "large.bmp")
+    button(bench, "Save").click()
+    shown(bench, "Saving…")
+    bench.evaluate("jupyterapp.commands.execute('notebook:interrupt-kernel').then(() => null)")
+    shown(bench, "Not saved")
+    assert not list(tmp_path.glob("out/*"))
+    button(bench, "Save").evaluate("button => { button.click(); button.click() }")
+    settle(bench)
+    assert os.listdir(tmp_path / "out") == ["large_bmp"]
+
+
+@pytest.mark.parametrize("count", [1, 13], ids=["grey", "bands"])
+def test_a_dim_12_bit_tiff_is_readable_with_its_regions_in_colour(bench, tmp_path, count):
+    grey = (100 + samples.picture("camera") * (380 / 255)).astype(np.uint16)
+    layout = {"photometric": "minisblack", "planarconfig": "contig" if count > 1 else None}
+    tifffile.imwrite(tmp_path / "dim.tif", np.dstack([grey] * count).squeeze(), **layout)
+    choose(bench, "textures")
+    upload(bench, "picture", tmp_path / "dim.tif")
+    shown(bench, "dim.tif, 512 × 512")
+    assert np.ptp(np.percentile(panel(bench, 0), [10, 90])) > 120
+    assert np.median(np.ptp(panel(bench, 1), axis=2)) > 20
+    assert panel(bench, 2).mean() > 80
+    save(bench)
+    assert texseg.read_image(tmp_path / "out/dim_tif/painting.tif").size == count * 512**2
+
+
+def test_a_published_method_starts_from_its_defaults_and_says_what_its_controls_do(bench):
+    slide(bench, "k1", "9")
+    choose(bench, "directional")
+    assert bench.locator(".widget-readout").all_inner_texts() == ["6", "0.9", "20"]
+    assert bench.get_by_text("Higher stretches segments").is_visible()
+    choose(bench, "variance")
+    slide(bench, "n_textures", "3")
+    assert slider(bench, "alpha").locator(".noUi-target").get_attribute("disabled") is not None
+
+
+def test_the_save_button_stays_whole_in_a_narrow_window(bench):
+    bench.set_viewport_size({"width": 800, "height": 900})
+    save(bench)
+    box = button(bench, "Save").bounding_box()
+    assert box["width"] > 60 and box["x"] + box["width"] < 800
+    assert button(bench, "Save").evaluate("button => button.scrollWidth <= button.clientWidth")
+
+
+def draw(page, pen, start, end):
+    """Draw a line between two points, given as shares of the picture's width and height."""
+    button(page, pen).click()
+    page.locator(".widget-gridbox canvas").scroll_into_view_if_needed()
+    box = page.locator("img.widget-image").bounding_box()
+    corner, size = np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
+    page.mouse.move(*(corner + size * start).tolist())
+    page.mouse.down()
+    page.mouse.move(*(corner + size * end).tolist(), steps=10)
+    page.mouse.up()
+    settle(page)
+
+
+@pytest.mark.parametrize("window", [1400, 800], ids=["whole", "scaled"])
+def test_regions_follow_the_mouse_and_the_scribbles_come_back(pad, tmp_path, window):
+    left, right = (np.tile(samples.picture(n)[:200, :200], (4, 3)) for n in ("water", "rocks"))
+    Image.fromarray(np.hstack([left, right])).save(tmp_path / "two.png")
+    pad.set_viewport_size({"width": window, "height": 1300})
+    upload(pad, "picture", tmp_path / "two.png")
+    shown(pad, "two.png: draw on two classes")
+    assert (pad.locator(".widget-gridbox canvas").bounding_box()["width"] < 600) == (window == 800)
+    draw(pad, "class 1", (0.2, 0.2), (0.3, 0.8))
+    draw(pad, "class 3", (0.7, 0.2), (0.9, 0.8))
+    caption, regions = shown(pad, "two.png, 1200 × 800"), panel(pad, 0)
+    red, _, blue = np.moveaxis(regions, 2, 0)
+    assert (red - blue).mean() > 40  # tinted red and yellow
+    draw(pad, "class 2", (0.1, 0.9), (0.4, 0.9))
+    assert "class 2" in shown(pad, "two.png, 1200 × 800")
+    button(pad, "Undo").click()
+    save(pad)
+    assert shown(pad, "two.png, 1200 × 800") == caption
+    marks = np.asarray(Image.open(tmp_path / "out/two_scribbles.png"))
+    assert np.unique(marks).tolist() == [0, 1, 3]
+    assert marks[[160, 400, 640], [240, 300, 360]].tolist() == [1, 1, 1]
+    assert marks[[160, 400, 640], [840, 960, 1080]].tolist() == [3, 3, 3]
+    labels = texseg.read_image(tmp_path / "out/two_png/labels.tif")
+    assert np.mean(labels == np.where(np.arange(1200) < 600, 1, 3)) > 0.97
+    button(pad, "Clear").click()
+    shown(pad, "two.png: draw on two classes")
+    upload(pad, "scribbles", tmp_path / "out/two_scribbles.png")
+    assert shown(pad, "two.png, 1200 × 800") == caption
+    assert np.abs(panel(pad, 0) - regions).mean() < 1
+
+
+def test_a_stroke_ends_where_the_mouse_leaves_the_picture(pad, tmp_path):
+    enter(pad, "picture", "camera")
+    draw(pad, "class 2", (0.9, 0.5), (1.1, 0.5))
+    pad.locator(".widget-gridbox canvas").hover(position={"x": 50, "y": 50})
+    save(pad)
+    (marks,), _ = scribble_files.read([*tmp_path.glob("out/*.png")], [samples.picture("camera")])
+    assert marks[256, 462:].all() and not marks[:250].any()
 
 
 @pytest.mark.parametrize("zoom", [1, 0.73, 3.37])

@@ -1,20 +1,20 @@
-"""Segment files, and save the results without overwriting anything."""
+"""Segment a folder of files, and say truly how it went."""
 
-import csv
 import inspect
-import itertools
-import shutil
+import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
-from PIL import Image
+from tqdm.auto import tqdm
 
 import texseg
-from texseg.study import samples
+from texseg.io.reading import ENDINGS
+from texseg.study import parameters, samples, saving, scribble_files
+from texseg.study.results import Result, Source
 
 METHODS: dict[str, Callable[..., np.ndarray]] = {
     "strokes": texseg.segment_strokes,
@@ -23,95 +23,145 @@ METHODS: dict[str, Callable[..., np.ndarray]] = {
     "variance": texseg.papers.variance_kmeans,
     "gmrf": texseg.papers.gmrf_kmeans,
 }
+TAUGHT = "taught"  # the method of a recipe that has learnt from examples
 
 
-def option_names(method: str) -> list[str]:
-    """Return the names of a method's options."""
+@dataclass(frozen=True)
+class Recipe:
+    """A method and its options, or a model that examples have taught."""
+
+    method: str = "strokes"
+    options: dict[str, Any] = field(default_factory=dict)
+    model: Any = None
+
+    def apply(self, source: Source) -> Result:
+        """Segment a source at its full size."""
+        if self.method == TAUGHT:
+            return Result(source, self.model.predict(source.image), classes=True)
+        return Result(source, METHODS[self.method](source.image, **self.options))
+
+
+@dataclass
+class Report:
+    """What a run did. It keeps the first result, to show."""
+
+    first: Result | None = None
+    failures: dict[str, str] = field(default_factory=dict)  # reasons, by the file's name
+
+    def check(self) -> None:
+        """Raise an error if any file failed, so that papermill exits with a status of 1."""
+        if self.failures:
+            reasons = "".join(f"\nNot saved: {name}. {why}" for name, why in self.failures.items())
+            raise RuntimeError(f"{len(self.failures)} of the files failed.{reasons}")
+
+
+def defaults(method: str) -> dict[str, Any]:
+    """Return a method's options, with their default values."""
     if method not in METHODS:
         raise ValueError(f"method={method!r} is not possible; give one of {list(METHODS)}.")
-    return list(inspect.signature(METHODS[method]).parameters)[1:]
+    _image, *options = inspect.signature(METHODS[method]).parameters.values()
+    return {option.name: option.default for option in options}
 
 
-def checked_options(method: str, **options: Any) -> dict[str, Any]:
-    """Return the options that are set, if they are the method's and all that it needs."""
-    names, given = option_names(method), {k: v for k, v in options.items() if v is not None}
-    if foreign := sorted(given.keys() - names):
+def recipe(
+    method: str | None = None, example: object = None, scribbles: object = None, **options: Any
+) -> Recipe:
+    """Check the notebook's parameters, of which None are not set, and learn from any examples."""
+    examples, marked = (
+        parameters.paths("example", example),
+        parameters.paths("scribbles", scribbles),
+    )
+    method = method or ("textures" if examples or marked else "strokes")
+    given = {name: value for name, value in options.items() if value is not None}
+    if foreign := sorted(given.keys() - defaults(method).keys()):
         raise ValueError(f"method={method!r} does not take {foreign}; leave them at None.")
     if method == "gmrf" and "n_textures" not in given:
         raise ValueError("method='gmrf' cannot find the number of textures; set n_textures.")
-    return given
+    if not examples and not marked:
+        return Recipe(method, given)
+    if method != "textures":
+        raise ValueError(f"method={method!r} learns nothing from an example; leave it at None.")
+    return Recipe(TAUGHT, model=taught_model(examples, marked, given))
 
 
-def sources(source: str | Path) -> list[str | Path]:
-    """Return the images of a folder, or else the one name or path."""
-    folder = Path(str(source)).expanduser()
-    if not folder.is_dir():
-        return [str(source)]
-    files = samples.image_files(folder)
+def taught_model(examples: list[str], scribbles: list[str], options: dict[str, Any]) -> Any:
+    """Fit a model to example images, with their scribbles or a number of textures."""
+    if len(examples) != len(scribbles) and (scribbles or "n_textures" not in options):
+        raise ValueError(
+            f"There are {len(examples)} example images and {len(scribbles)} files of scribbles; "
+            "give `example` and `scribbles` in pairs, or `example` with `n_textures`."
+        )
+    images = [samples.picture(example) for example in examples]
+    if not scribbles:
+        return texseg.fit_textures(images, **options)
+    marks, colours = scribble_files.read(scribbles, images)
+    for number, colour in sorted(colours.items()):
+        print(f"Class {number} is painted in {colour}.")
+    return texseg.fit_textures(images, marks, **options)
+
+
+def sources(source: object, scribbles: object = None) -> list[str | Path]:
+    """Return the images of a folder, other than the scribbles, or else the one name or path."""
+    path = parameters.path("source", source)
+    folder = Path(path).expanduser()
+    if not path or not folder.is_dir():
+        return [path]
+    images = samples.image_files(folder)
+    marked = [samples.existing_file(file) for file in parameters.paths("scribbles", scribbles)]
+    files = [file for file in images if not any(f.resolve() == file.resolve() for f in marked)]
     for other in sorted(set(folder.iterdir()).difference(files)):
         if other.name[0] != ".":
-            print(f"Skipped {other.name}: {'a folder' if other.is_dir() else 'no image ending'}")
+            kind = "a folder" if other.is_dir() else "no image ending"
+            print(f"Skipped {other.name}: {'the scribbles' if other in images else kind}")
     if not files:
-        raise ValueError(f"{folder} holds no file that ends in one of {sorted(samples.ENDINGS)}.")
-    return list(files)
+        endings = ", ".join(sorted(ENDINGS))
+        raise ValueError(f"{folder.absolute()} holds no image file that ends in one of {endings}.")
+    return sorted(files, key=counting_order)
 
 
-def run(
-    files: Sequence[str | Path], output: str | Path, method: str, options: Mapping[str, Any]
-) -> dict[str, str]:
-    """Segment and save each file. Return those that failed, with the reasons."""
-    failures = {}
-    for number, file in enumerate(files, start=1):
-        name = Path(file).name
-        print(f"[{number}/{len(files)}] {name}: ", end="")
+def counting_order(file: str | Path) -> list[str | int]:
+    """Return a key that sorts frame2 before frame10."""
+    parts = re.split(r"(\d+)", Path(file).name)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def run(files: Sequence[str | Path], output: object, recipe: Recipe) -> Report:
+    """Segment and save each file, whatever becomes of the others; without `output`, the first."""
+    folder = parameters.path("output", output)
+    if not folder:
+        print("Nothing is saved, as no output folder is set.")
+        return Report(recipe.apply(Source(files[0])))
+    saving.check_writable(folder)
+    report, rows = Report(), []
+    for number, file in enumerate(tqdm(files, unit="file", file=sys.stdout), start=1):
+        row = saving.Row(Path(file).name)
         try:
-            image = samples.picture(file)
-            labels = METHODS[method](image, **options)
-            print(f"{labels.max()} segments in {save(image, labels, output, name)}", flush=True)
-        except (ValueError, OSError, MemoryError) as error:
-            failures[name] = str(error)
-            print(f"FAILED. {error}", flush=True)
-    print(f"{len(files) - len(failures)} of {len(files)} saved.")
-    for name, reason in failures.items():  # to the terminal too, where papermill hides the above
-        print(f"Not saved: {name}. {reason}", file=sys.__stderr__, flush=True)
-    return failures
-
-
-def new_folder(output: str | Path, name: str) -> Path:
-    """Create a folder for a file's results: a_png for a.png, then a_png-2, and so on."""
-    parent, stem = Path(str(output)).expanduser(), Path(name).name.replace(".", "_")
-    parent.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        folder = parent / (stem if number == 1 else f"{stem}-{number}")
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
-
-
-def save(image: np.ndarray, labels: np.ndarray, output: str | Path, name: str) -> Path:
-    """Write labels, painting, SVG and table into a new folder, and return it."""
-    folder = new_folder(output, name)
-    try:
-        tifffile.imwrite(
-            folder / "labels.tif", labels, photometric="minisblack", compression="zlib"
-        )
-        painting = texseg.paint(image, labels)
-        if painting.dtype in (np.uint8, bool):
-            Image.fromarray(painting).save(folder / "painting.png", compress_level=3)
+            result = recipe.apply(Source(file))
+            saved = save(result, folder)
+        except Exception as error:
+            report.failures[row.file] = reason(error)
+            print(f"[{number}/{len(files)}] {row.file}: FAILED. {reason(error)}", flush=True)
         else:
-            kind = "rgb" if painting.ndim == 3 else "minisblack"
-            tifffile.imwrite(
-                folder / "painting.tif", painting, photometric=kind, compression="zlib"
-            )
-        (folder / "painting.svg").write_text(texseg.paint_svg(image, labels), "utf-8")
-        table = texseg.stroke_table(image, labels)
-        with (folder / "table.csv").open("w", newline="") as stream:
-            rows = zip(*(column.round(4).tolist() for column in table.values()), strict=True)
-            csv.writer(stream).writerows(itertools.chain([list(table)], rows))
-    except BaseException:  # leave no half result that looks whole
-        shutil.rmtree(folder)
-        raise
-    return folder
+            report.first = report.first or result
+            row = saving.Row(row.file, saved.name, result.shares() if result.classes else {})
+            print(f"[{number}/{len(files)}] {result.caption()}, in {saved}", flush=True)
+        rows.append(row)
+    print(f"{len(files) - len(report.failures)} of {len(files)} saved.")
+    if recipe.method == TAUGHT and report.first:
+        print(f"Each class's share of each file is in {saving.save_summary(rows, folder)}")
+    return report
+
+
+def save(result: Result, output: str | Path) -> Path:
+    """Write a result into a new folder under `output`, and return that."""
+    source = result.source
+    return saving.save(source.image, result.labels, output, source.name, source.place)
+
+
+def reason(error: BaseException) -> str:
+    """Return what to tell the user of an error."""
+    if isinstance(error, KeyboardInterrupt):
+        return "It was interrupted."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory."
+    return str(error) if isinstance(error, ValueError | OSError) else repr(error)

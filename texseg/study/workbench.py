@@ -1,148 +1,140 @@
-"""The widget of your_image.ipynb: load a picture, try a method, save the results."""
+"""The widget of your_image.ipynb: load a picture, try a method, save what is on screen."""
 
-import tempfile
-from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as ui
 import numpy as np
 
-import texseg
 from texseg.study import batch, samples, widgets
-from texseg.study.pictures import outlined
+from texseg.study.choosing import LABEL, MISHAPS, ROW, Chooser, Saver
+from texseg.study.results import Result, Source
 
-SIDE = 512  # a preview has at most SIDE² pixels
-
-
-class Picture:
-    """A loaded image, with the small copies that previews use."""
-
-    def __init__(self, source: str | Path) -> None:
-        self.name, self.image = Path(source).name, samples.picture(source)
-        self.reduced = samples.reduced(self.image, SIDE)
-        top, left = (max(side - SIDE, 0) // 2 for side in self.image.shape[:2])
-        middle = self.image[top : top + SIDE, left : left + SIDE]
-        self.middle = self.image if self.reduced is self.image else middle
-
-    def preview(self, method: str, options: Mapping[str, Any]) -> widgets.Drawing:
-        """Segment a small copy. The published methods count in pixels, so they get a crop."""
-        scales = method in ("strokes", "textures")
-        part = self.reduced if scales else self.middle
-        if part is not self.image and "n_segments" in options:  # the copy holds fewer
-            options = {
-                **options,
-                "n_segments": min(options["n_segments"], part.shape[0] * part.shape[1] // 4),
-            }
-        labels = batch.METHODS[method](part, **options)
-        caption = (
-            f"{self.name}, {self.image.shape[1]} × {self.image.shape[0]}: {labels.max()} segments"
-        )
-        if part is not self.image:
-            caption += (
-                f" in {'a reduced copy' if scales else 'the middle'}. Saving works at full size."
-            )
-        painting = texseg.paint(part, labels)
-        return {"Original": part, "Borders": outlined(part, labels), "Painting": painting}, caption
+METHOD_HINTS = {
+    batch.TAUGHT: "The classes of the example, under the same numbers in every picture.",
+    "strokes": "Superpixels along the grain.",
+    "textures": "Regions of like texture.",
+    "directional": "Kasao and Nakajima's segments, as published.",
+    "variance": "Bayoumi et al.'s regions, as published.",
+    "gmrf": "The baseline of Bayoumi et al., as published.",
+}
+COUNTS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000]
+OPTIONS: dict[str, tuple[Any, str]] = {  # a slider's stops, and what it does
+    "n_segments": (COUNTS, "How many strokes; auto suits the picture's size."),
+    "n_textures": (range(1, 17), "How many textures; auto finds their number."),
+    "effort": ([1, 2, 3], "Higher paints closer, and takes longer."),
+    "scale": (2 ** np.arange(4, 11), "The width of the smallest region wanted, in pixels."),
+    "k1": (np.arange(25) / 2, "Higher lets the texture count for more, beside colour."),
+    "k2": (np.arange(21) / 20, "Higher stretches segments further along the grain."),
+    "max_deviation": (range(10, 61, 2), "Lower gives more segments, closer in colour (ΔE)."),
+    "window": (range(4, 65, 2), "The side of the squares that get one label each, in pixels."),
+    "alpha": (widgets.ALPHAS, "Higher finds more textures. It acts when n_textures is auto."),
+}
+AUTO = "auto"  # stands for None, which a slider takes for no choice at all
+GMRF_TEXTURES = 2  # to start from, as that method has no default
 
 
-def first_preview(
-    files: Sequence[str | Path], method: str, options: Mapping[str, Any]
-) -> tuple[str | Path, widgets.Drawing]:
-    """Return the first file that the method can segment, and its preview."""
-    for file in files[:-1]:
-        try:
-            return file, Picture(file).preview(method, options)
-        except (ValueError, OSError):
-            continue
-    return files[-1], Picture(files[-1]).preview(method, options)
+class Workbench(ui.VBox):
+    """Controls above a result, which is computed at full size. Save writes that very result."""
 
+    def __init__(self, result: Result, recipe: batch.Recipe, output: str = "output") -> None:
+        self.source: Source | None = result.source
+        self.model = recipe.model
+        self.screen = widgets.Live(lambda: (result.pictures(), result.caption()))
+        self.chooser = Chooser("picture", self.load, self.unload, samples.PHOTOGRAPHS)
+        self.saver = Saver(output, "Write the result on screen, at full size, into a new folder")
+        methods = [*batch.METHODS, *[batch.TAUGHT] * bool(recipe.model)]
+        self.method = ui.Dropdown(options=methods, value=recipe.method, description="method")
+        self.method.observe(self.take_method, "value")
+        self.knobs = ui.VBox()
+        self.lay_out(recipe.options)
+        self.saver.offer(partial(save, result))
+        super().__init__([self.chooser, self.knobs, self.saver, self.screen])
 
-class Workbench(widgets.Live):
-    """Controls for every method, of which the chosen one's show."""
+    def __repr__(self) -> str:
+        return repr(self.screen)
 
-    def __init__(
-        self, source: str | Path, method: str, options: Mapping[str, Any], output: str = "output"
-    ) -> None:
-        self.picture = Picture(source)
-        most = max(self.picture.reduced.shape[0] * self.picture.reduced.shape[1] // 16, 1)
-        counts = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000]
-        k = options.get("n_textures", "find")
-        super().__init__(
-            lambda method, **_: self.picture.preview(method, self.options()),
-            method=ui.Dropdown(options=list(batch.METHODS), value=method),
-            n_segments=widgets.steps(options.get("n_segments", min(1000, most)), counts),
-            n_textures=ui.SelectionSlider(
-                options=list(dict.fromkeys(["find", *range(1, 17), k])),
-                value=k,
-                continuous_update=False,
-            ),
-            k1=widgets.slider(
-                options.get("k1", 6.0 if method == "directional" else 4.0), 0, 12, 0.5
-            ),
-            k2=widgets.slider(options.get("k2", 0.9), 0, 1, 0.05),
-            max_deviation=widgets.slider(options.get("max_deviation", 20.0), 10, 60, 1.0),
-            window=widgets.slider(options.get("window", 16), 4, 64),
-            alpha=widgets.steps(options.get("alpha", 0.05), widgets.ALPHAS),
-        )
-        self.path = widgets.source(str(source), samples.PHOTOGRAPHS)
-        self.path.description = "or a path"
-        self.upload = ui.FileUpload(accept=",".join(sorted(samples.ENDINGS)))
-        self.output, self.button = (
-            ui.Text(output, description="folder"),
-            ui.Button(description="Save"),
-        )
-        self.status = widgets.Line()
-        self.path.observe(lambda change: self.load(change.new) if change.new else None, "value")
-        self.upload.observe(self.take_upload, "value")
-        self.button.on_click(self.save)
-        saving = ui.HBox([self.output, self.button, self.status])
-        self.children = [
-            ui.HBox([self.upload, self.path]),
-            self.knobs,
-            self.panels,
-            self.caption,
-            saving,
+    def lay_out(self, options: dict[str, Any]) -> None:
+        """Show a slider for each of the method's options, at its default if not in `options`."""
+        method = self.method.value
+        defaults = {} if method == batch.TAUGHT else batch.defaults(method)
+        if method == "gmrf":
+            defaults["n_textures"] = GMRF_TEXTURES
+        self.sliders = {
+            name: slider(name, default, options.get(name, default))
+            for name, default in defaults.items()
+            if name in OPTIONS
+        }
+        for control in self.sliders.values():
+            control.observe(self.segment, "value")
+        self.knobs.children = [
+            explained(self.method, METHOD_HINTS[method]),
+            *(explained(control, OPTIONS[name][1]) for name, control in self.sliders.items()),
         ]
+        self.disable_idle()
 
-    def options(self) -> dict[str, Any]:
-        """Show the chosen method's controls, and return their values."""
-        values = self.values()
-        names = batch.option_names(values["method"])
-        for name, control in self.controls.items():
-            control.layout.display = None if name in ("method", *names) else "none"
-        chosen = {name: values[name] for name in names if values.get(name, "find") != "find"}
-        return batch.checked_options(values["method"], **chosen)
+    def recipe(self) -> batch.Recipe:
+        """Return the method and the options that the controls show."""
+        options = {name: knob.value for name, knob in self.sliders.items() if knob.value != AUTO}
+        return batch.Recipe(self.method.value, options, self.model)
 
-    def load(self, source: str | Path) -> None:
-        """Switch to another picture, or say why not."""
+    def disable_idle(self) -> None:
+        """Disable the controls that would change nothing."""
+        options = self.recipe().options
+        idle = {"alpha": "n_textures" in options, "k2": options.get("k1") == 0}
+        self.method.disabled = self.source is None
+        for name, control in self.sliders.items():
+            control.disabled = self.source is None or idle.get(name, False)
+
+    def take_method(self, _change: object) -> None:
+        """Start the chosen method from its own defaults."""
+        self.lay_out({})
+        self.segment()
+
+    def load(self, file: str | Path) -> None:
+        """Switch to another picture."""
+        self.saver.offer(None)
+        self.source = Source(file)
+        self.segment()
+
+    def unload(self, message: str) -> None:
+        """Drop the last picture, lest it be taken for the one that did not load."""
+        self.source = None
+        self.disable_idle()
+        self.screen.show({}, "")
+        self.screen.fail(message)
+
+    def segment(self, _change: object = None) -> None:
+        """Compute the result, show it, and hand it to the Save button."""
+        self.disable_idle()
+        if self.source is None:
+            return
         try:
-            self.picture = Picture(source)
-        except (ValueError, OSError) as error:
-            self.caption.say(f"Not loaded: {error}")
-        else:
-            self.status.say("")
-            self.redraw()
+            self.saver.offer(None)
+            self.screen.caption.say(f"Segmenting {self.source.name}…")
+            result = self.recipe().apply(self.source)
+            self.screen.show(result.pictures(), result.caption())
+            self.saver.offer(partial(save, result))
+        except MISHAPS as error:
+            self.screen.show({"Original": self.source.view}, self.source.name)
+            self.screen.fail(f"Not segmented. {batch.reason(error)}")
 
-    def take_upload(self, _change: object) -> None:
-        """Load the uploaded file."""
-        for upload in self.upload.value:
-            self.path.value = ""
-            with tempfile.TemporaryDirectory() as folder:
-                file = Path(folder) / Path(upload["name"]).name
-                file.write_bytes(upload["content"])
-                self.load(file)
 
-    def save(self, _button: object = None) -> None:
-        """Segment at full size, and save."""
-        self.button.disabled = True
-        self.status.say("Saving at full size…")
-        image = self.picture.image
-        try:
-            labels: np.ndarray = batch.METHODS[self.values()["method"]](image, **self.options())
-            folder = batch.save(image, labels, self.output.value, self.picture.name)
-            self.status.say(f"Saved {labels.max()} segments in {folder.resolve()}")
-        except (ValueError, OSError, MemoryError) as error:
-            self.status.say(f"Not saved: {error}")
-        finally:
-            self.button.disabled = False
+def save(result: Result, output: str) -> str:
+    """Save a result, and say where."""
+    return f"{result.summary()} in {batch.save(result, output).absolute()}"
+
+
+def slider(name: str, default: Any, value: Any) -> ui.SelectionSlider:
+    """Return an option's slider. It starts with `auto` if the method can choose for itself."""
+    numbers = sorted({*np.asarray(OPTIONS[name][0]).tolist(), default, value} - {None})
+    stops = [(AUTO, AUTO)] * (default is None) + [(f"{n:g}", n) for n in numbers]
+    value = AUTO if value is None else value
+    return ui.SelectionSlider(options=stops, value=value, description=name, continuous_update=False)
+
+
+def explained(control: ui.ValueWidget, hint: str) -> ui.Box:
+    """Return a control beside the sentence that says what it does."""
+    control.style, control.layout.width = LABEL, "26em"
+    return ui.Box([control, widgets.Line(hint)], layout=ROW)
