@@ -10,7 +10,6 @@ dependencies:
   - pillow>=11
   - tifffile
   - imagecodecs
-  - contourpy
   - joblib>=1.4
   - pillow-heif>=1.1
   # larger than memory

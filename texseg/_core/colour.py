@@ -14,7 +14,7 @@ SRGB_TO_XYZ = [
     [0.019334, 0.119193, 0.950227],
 ]
 TO_WHITE_SHARES = (SRGB_TO_XYZ / np.array([[0.95047], [1.0], [1.08883]])).astype(float32)
-FINE_STEPS = 255 * 85  # rounds deep images by under 0.01 ΔE
+FINE_STEPS = 255 * 36  # rounds deep images by under 0.03 ΔE
 
 
 def cielab(image: ArrayLike) -> np.ndarray:

@@ -15,7 +15,8 @@ SPOTS = np.outer([0.7548776662466927, 0.5698402909980532], np.arange(1, 1025)) %
 LEAST_SAMPLE = 256  # values, besides the flat ground
 TAIL = 0.002  # share of the values below black, and above white
 FENCE = 3  # a value this many spreads outside the middle of the values has no say in the range
-SHOULDER = 0.1  # tones gained beyond black or white for each factor of e; 2 is 2,200 ranges out
+SHOULDER = 1 / 3  # tones gained beyond black or white for each factor of e; less drowns in noise
+HEADROOM = 3  # tones beyond black or white, which the shoulder reaches 2,700 ranges out
 Range = tuple[float, float]  # black and white
 
 
@@ -23,7 +24,7 @@ class Quantised(NamedTuple):
     """An image as small integers: `tones[c, codes[..., c]]` is 0 at black and 1 at white."""
 
     codes: np.ndarray  # (H, W, C) C-contiguous uint8 or uint16; arbitrary where not valid
-    tones: np.ndarray  # (C, number of codes) float64, from -1 to 2
+    tones: np.ndarray  # (C, number of codes) float64, up to `HEADROOM` beyond 0 and 1
     valid: np.ndarray | None  # (H, W) C-contiguous bool; None if every pixel counts
     is_rgb: bool
 
@@ -105,7 +106,7 @@ def sample_of(band: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
 
 
 def quantise(raster: Any, ranges: Any = None, *old: Any, steps: int = STEPS) -> Any:
-    """Return the `Quantised` of a `Raster`: tones in `steps` (at most 21845), alike for all types.
+    """Return the `Quantised` of a `Raster`: tones in `steps` (at most 9362), alike for all types.
 
     `ranges` is (C, 2), by default `value_ranges(raster)`. Given it, a pixel's tone depends on no
     other pixel. Tones are linear from black to white and logarithmic beyond, so that outliers
@@ -120,7 +121,7 @@ def quantise(raster: Any, ranges: Any = None, *old: Any, steps: int = STEPS) -> 
         gain = np.nan_to_num(1 / (white - black), posinf=0)
     if bands.dtype == np.uint8:  # the bytes are their own codes
         codes = tone_codes(np.arange(256), black[:, None], gain[:, None], steps)
-        return Quantised(kernel_input(bands), codes / steps - 1, valid, is_rgb)
+        return Quantised(kernel_input(bands), codes / steps - HEADROOM, valid, is_rgb)
     codes = np.empty(bands.shape, np.uint16)
     # Whole rows of factors make NumPy's inner loops long.
     blacks, gains = np.tile(black, (bands.shape[1], 1)), np.tile(gain, (bands.shape[1], 1))
@@ -129,22 +130,22 @@ def quantise(raster: Any, ranges: Any = None, *old: Any, steps: int = STEPS) -> 
         codes[top:bottom] = tone_codes(bands[top:bottom], blacks, gains, steps)
 
     in_parallel(fill, len(bands), PART // 16 // bands[0].size)
-    tones = np.tile(np.arange(3 * steps + 1) / steps - 1, (len(black), 1))
+    tones = np.tile(np.arange((2 * HEADROOM + 1) * steps + 1) / steps - HEADROOM, (len(black), 1))
     return Quantised(codes, tones, valid, is_rgb)
 
 
 def tone_codes(values: np.ndarray, black: np.ndarray, gain: np.ndarray, steps: int) -> np.ndarray:
-    """Return the codes of some values: 0 for a tone of -1, up to 3 × `steps` for a tone of 2."""
+    """Return the codes of some values: the steps above a tone of -`HEADROOM`."""
     with np.errstate(over="ignore", invalid="ignore"):
         tones = np.subtract(values, black, dtype=np.float64, order="C")
         tones *= gain
         beyond = np.flatnonzero((tones < 0) | (tones > 1))
         end = tones.flat[beyond].clip(0, 1)
         excess = tones.flat[beyond] - end
-        shoulder = np.minimum(SHOULDER * np.log1p(np.abs(excess) / SHOULDER), 1)
+        shoulder = np.minimum(SHOULDER * np.log1p(np.abs(excess) / SHOULDER), HEADROOM)
         tones.flat[beyond] = end + np.copysign(shoulder, excess)
         tones *= steps
-        tones += steps + 0.501  # off the half, where float32 and integer copies would round apart
+        tones += HEADROOM * steps + 0.501  # at the half, float32 and integer copies round apart
         return np.fmax(tones, 0, out=tones).astype(np.uint16)  # NaN becomes 0
 
 
