@@ -7,9 +7,9 @@ dependencies:
   - numpy>=2.0
   - scipy>=1.13
   - numba>=0.61
-  - pillow>=11
-  - tifffile
-  - imagecodecs
+  - pillow>=12.2
+  - tifffile>=2026.3.3
+  - imagecodecs>=2026.3.6
   - joblib>=1.4
   - pillow-heif>=1.1
   # larger than memory
@@ -27,10 +27,10 @@ dependencies:
   - tqdm>=4.66
   # tests
   - distributed>=2025.1
-  - mypy
+  - mypy>=1.13
   - nbval>=0.11
-  - pytest
-  - ruff
+  - pytest>=8
+  - ruff>=0.8
   # to install texseg itself
   - editables
   - hatchling

@@ -71,11 +71,10 @@ def test_alpha_is_told_from_data(photo, count, factor):
         assert (bands.shape[2], valid, is_rgb) == (count + 1, None, False)
 
 
-@practical
-def test_two_radar_channels_lose_no_pixel(segment):
+def test_two_radar_channels_lose_no_pixel():
     speckle = np.random.default_rng(0).exponential([0.2, 0.03], (90, 120, 2))
     for image in (speckle, 10 * np.log10(speckle), (speckle * 100).astype(np.uint16)):
-        assert segment(image).all()
+        assert texseg.segment_strokes(image).all()
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])

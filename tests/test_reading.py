@@ -388,3 +388,21 @@ def test_other_content_is_refused_by_name(tmp_path):
         read_image(tmp_path / "a.png")
     with pytest.raises(ValueError, match="a.tif is unsupported .*complex"):
         tiff(tmp_path, (np.zeros((4, 4), complex), {}))
+
+
+@pytest.mark.parametrize(
+    ("bits", "runs", "indices"),
+    [
+        (8, "0201 00020200 0203 0000 0602 0001", [[2] * 6, [1, 1, 0, 0, 3, 3]]),  # with a jump
+        (4, "0003 1230 0311 0000 0622 0001", [[2] * 6, [1, 2, 3, 1, 1, 1]]),  # with an odd run
+    ],
+)
+def test_run_length_coded_bmp(tmp_path, bits, runs, indices):
+    if bits == 4:
+        pytest.importorskip("PIL", "13")  # earlier ones drop the run's last pixel
+    palette, data = np.uint8([[0, 9, 0], [50, 0, 0], [0, 0, 99], [7, 8, 9]]), bytes.fromhex(runs)
+    header = struct.pack("<2sI4xI", b"BM", 70 + len(data), 70)
+    header += struct.pack("<IiiHHII8xI4x", 40, 6, 2, 1, bits, 1 if bits == 8 else 2, len(data), 4)
+    entries = np.pad(palette[:, ::-1], [(0, 0), (0, 1)]).tobytes()
+    (tmp_path / "a.bmp").write_bytes(header + entries + data)
+    assert np.array_equal(read_image(tmp_path / "a.bmp"), palette[indices])
