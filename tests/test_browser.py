@@ -22,8 +22,7 @@ from texseg.study import samples, scribble_files
 
 pytestmark = pytest.mark.browser
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
-NOTEBOOKS = {path.stem for path in (ROOT / "notebooks").glob("*.ipynb")}
-WITH_SLIDERS = sorted(NOTEBOOKS - {"claims", "scribbles"})
+WITH_SLIDERS = ["fig5_portrait", "table1_cost", "strokes", "textures"]  # without tests of their own
 SESSION = "jupyterapp?.shell.currentWidget?.sessionContext"
 PICTURES = "[...document.querySelectorAll('img.widget-image')].map(image => image.src).join()"
 

@@ -107,8 +107,10 @@ def sources(source: object, scribbles: object = None) -> list[str | Path]:
     if not path or not folder.is_dir():
         return [path]
     images = samples.image_files(folder)
-    marked = [samples.existing_file(file) for file in parameters.paths("scribbles", scribbles)]
-    files = [file for file in images if not any(f.resolve() == file.resolve() for f in marked)]
+    marked = {
+        Path(file).expanduser().resolve() for file in parameters.paths("scribbles", scribbles)
+    }
+    files = [file for file in images if file.resolve() not in marked]
     for other in sorted(set(folder.iterdir()).difference(files)):
         if other.name[0] != ".":
             kind = "a folder" if other.is_dir() else "no image ending"

@@ -14,7 +14,7 @@ from texseg.study.pictures import coloured
 from texseg.study.saving import georeference
 from texseg.study.scores import borders
 
-VIEW_SIDE = 900  # pixels on screen, along the longer side
+VIEW_SIDE = 720  # pixels on screen, along the longer side, if the window has room
 TINT = 0.4  # how much of its region's colour a pixel takes
 
 

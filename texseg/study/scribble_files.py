@@ -12,7 +12,6 @@ from scipy.ndimage import maximum_filter
 
 import texseg
 from texseg._core.tones import as_bytes
-from texseg.study import samples
 
 COLOURS = {
     "red": 0xE8202A,
@@ -54,9 +53,8 @@ def read(
 
     Files are read together, so that one colour is one class in all of them.
     """
-    found = [
-        read_one(*pair) for pair in zip(map(samples.existing_file, files), images, strict=True)
-    ]
+    paths = [Path(file).expanduser().absolute() for file in files]
+    found = [read_one(*pair) for pair in zip(paths, images, strict=True)]
     painted = [values for values, is_painted in found if is_painted]
     numbers = class_numbers({int(c) for values in painted for c in np.unique(values[values >= 0])})
     if 0 < len(painted) < len(found) and not numbers.keys() <= set(COLOURS.values()):
