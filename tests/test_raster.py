@@ -97,3 +97,10 @@ def test_each_band_has_its_own_units(photo):
     for band in range(6):
         tones = [image.tones[band, image.codes[..., band]] for image in (found, expected)]
         np.testing.assert_allclose(*tones, atol=1e-3)
+
+
+def test_a_tone_depends_on_the_range_alone():
+    image = np.random.default_rng(0).integers(0, 65536, (800, 800), np.uint16)
+    whole, tile = (quantise(as_raster(part), [(900, 1200)]) for part in (image, image[:40]))
+    assert np.array_equal(whole.tones[0, whole.codes[:40]], tile.tones[0, tile.codes])
+    assert (np.diff(tile.tones[0, tile.codes].ravel()[image[:40].argsort(axis=None)]) >= 0).all()

@@ -8,7 +8,7 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, features
 
 import texseg
 from texseg import read_image
@@ -17,6 +17,7 @@ from texseg.io.reading import ENDINGS
 
 RNG = np.random.default_rng(0)
 DEEP = RNG.integers(1, 65536, (30, 41, 4), np.uint16)
+with_avif = pytest.mark.skipif(not features.check("avif"), reason="Pillow was built without AVIF")
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_planar_and_inverted_tiffs(tmp_path):
         ("tif", "RGB"),
         ("tif", "CMYK"),
         ("tif", "YCbCr"),
-        ("avif", "RGB"),
+        pytest.param("avif", "RGB", marks=with_avif),
     ],
 )
 def test_pictures_come_upright(tmp_path, photo, orientation, ending, mode):
@@ -335,6 +336,7 @@ def test_deep_ppm_and_jpeg_2000_keep_every_bit(tmp_path):
         assert (tmp_path / name).suffix in ENDINGS
 
 
+@with_avif
 @pytest.mark.parametrize("bits", [8, 10, 12])
 def test_avif_keeps_its_depth(tmp_path, bits):
     stored = (DEEP[..., :3] >> 16 - bits).astype("u1" if bits == 8 else "u2")

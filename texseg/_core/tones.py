@@ -119,8 +119,9 @@ def quantise(raster: Any, ranges: Any = None, *old: Any, steps: int = STEPS) -> 
     black, white = np.asarray(value_ranges(raster) if ranges is None else ranges, np.float64).T
     with np.errstate(all="ignore"):
         gain = np.nan_to_num(1 / (white - black), posinf=0)
-    if bands.dtype == np.uint8:  # the bytes are their own codes
-        codes = tone_codes(np.arange(256), black[:, None], gain[:, None], steps)
+    if bands.dtype == np.uint8 or (bands.dtype == np.uint16 and bands[..., 0].size > PART):
+        # The values are their own codes, which saves a pass over the pixels.
+        codes = tone_codes(np.arange(256**bands.itemsize), black[:, None], gain[:, None], steps)
         return Quantised(kernel_input(bands), codes / steps - HEADROOM, valid, is_rgb)
     codes = np.empty(bands.shape, np.uint16)
     # Whole rows of factors make NumPy's inner loops long.
