@@ -1,6 +1,6 @@
 """Speed of the published methods. Usage: python -m benchmarks.papers"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,90 +10,56 @@ from skimage.segmentation import slic
 import texseg
 from benchmarks.timing import best_times, print_table, resized
 from texseg import papers
-from texseg.study import samples, scores
+from texseg.study import samples
+
+NOISE = 30  # σ, in grey levels of 255
 
 
-def directional_rows() -> Iterator[list[object]]:
-    for name in samples.PHOTOGRAPHS:
-        photo = resized(samples.photograph(name), 512, 512)
-        labels = papers.directional_kmeans(photo)
-        longer = papers.Constants(max_passes=2 * papers.Constants().max_passes)
-        doubled = papers.directional_kmeans(photo, constants=longer)
-        gain = np.diff([scores.psnr(photo, texseg.paint(photo, x)) for x in (labels, doubled)])[0]
-        ours, theirs = best_times(
-            {
-                "ours": partial(papers.directional_kmeans, photo),
-                "slic": partial(slic, photo, int(labels.max())),
-            }
-        ).values()
-        change = f"{gain:+.3f} dB, {doubled.max() / labels.max() - 1:+.1%}"
-        yield [
-            name,
-            labels.max(),
-            f"{ours * 1e3:.0f}",
-            f"{theirs * 1e3:.0f}",
-            f"{ours / theirs:.2f}",
-            change,
-        ]
-
-
-def variance_rows() -> Iterator[list[object]]:
-    mosaic = samples.mosaic(samples.SWATCHES[:6], "slanted", 4096)[0]
-    for dtype in ("uint8", "float32", "float64"):
-        image = mosaic.astype(dtype)
-        ours, theirs = best_times(
-            {
-                "ours": partial(papers.variance_kmeans, image),
-                "numpy": partial(image.reshape(256, 16, 256, 16).var, axis=(1, 3)),
-            }
-        ).values()
-        found = papers.variance_kmeans(image).max()
-        yield [dtype, found, f"{ours * 1e3:.1f}", f"{theirs * 1e3:.1f}", f"{ours / theirs:.2f}"]
-
-
-def timed_speed_ups(textures: Sequence[str | Path]) -> Iterator[dict[str, object]]:
-    """Time both methods at the paper's two settings, on one thread, with the true K."""
+def on_one_thread(image: np.ndarray) -> None:
     threads = texseg.set_threads(1)
-    for size, k in [(512, 6), (256, 4)]:
-        for seed in range(10):
-            chosen = [
-                textures[i] for i in np.random.default_rng(seed).permutation(len(textures))[:k]
-            ]
-            image = samples.mosaic(chosen, "slanted", size, seed)[0].astype(np.uint8)
-            calls = {
-                "variance": partial(papers.variance_kmeans, image, n_textures=k),
-                "gmrf": partial(papers.gmrf_kmeans, image, n_textures=k),
-            }
-            yield {"size": size, "seed": seed, **best_times(calls, 20)}
+    papers.directional_kmeans(image)
     texseg.set_threads(threads)
 
 
-def speed_up_rows() -> Iterator[list[object]]:
-    timings = list(timed_speed_ups(samples.SWATCHES))
-    for size, k, iterations in [(512, 6, 20), (256, 4, 10)]:
-        times = np.array([[t["variance"], t["gmrf"]] for t in timings if t["size"] == size])
-        ours, gmrf = np.exp(np.log(times).mean(axis=0)) * 1e3
-        counted = papers.speed_up(size, 16, k, iterations)
-        yield [
-            f"{size}², K = {k}",
-            f"{ours:.2f}",
-            f"{gmrf:.2f}",
-            f"{gmrf / ours:.1f}",
-            f"{counted:.2f}",
-        ]
+def directional_row(name: str, side: int, noise: float, repeats: int) -> list[object]:
+    """Time a photograph with noise, beside `slic` at the clean one's count on the clean one."""
+    clean = resized(samples.photograph(name), side, side)
+    photo = np.random.default_rng(0).normal(clean, noise).round().clip(0, 255).astype(np.uint8)
+    calls = {
+        "slic": partial(slic, clean, int(papers.directional_kmeans(clean).max())),
+        "ours": partial(papers.directional_kmeans, photo),
+        "one thread": partial(on_one_thread, photo),
+    }
+    theirs, ours, alone = best_times(calls, repeats).values()
+    times = f"{ours * 1e3:.0f}", f"{theirs * 1e3:.0f}", f"{ours / theirs:.2f}"
+    return [f"{name}, {side}²", noise, calls["ours"]().max(), *times, f"{alone / theirs:.2f}"]
+
+
+def variance_rows(side: int, repeats: int) -> Iterator[list[object]]:
+    mosaic = samples.mosaic(samples.SWATCHES[:6], "slanted", side)[0]
+    for dtype in ("uint8", "float32", "float64"):
+        image = mosaic.astype(dtype)
+        calls = {
+            "variance": partial(papers.variance_kmeans, image),
+            "numpy": partial(image.reshape(side // 16, 16, -1, 16).var, axis=(1, 3)),
+            "gmrf": partial(papers.gmrf_kmeans, image, n_textures=6),
+        }
+        times = best_times(calls, repeats).values()
+        yield [f"{dtype}, {side}²", *(f"{time * 1e3:.1f}" for time in times)]
+
+
+def main(data: Path | None, quick: bool = False) -> None:
+    """Print the tables. They need no `data`: the images ship with texseg and scikit-image."""
+    names = samples.PHOTOGRAPHS[:1] if quick else samples.PHOTOGRAPHS
+    side, repeats = (64, 1) if quick else (512, 3)
+    cases = [(name, *case) for case in [(side, 0), (side // 2, NOISE)] for name in names]
+    print_table(
+        ["image", "noise", "segments", "ms", "slic, ms", "ratio", "on one thread"],
+        (directional_row(*case, repeats) for case in cases),
+    )
+    header = ["mosaic", "variance_kmeans, ms", "NumPy's var, ms", "gmrf_kmeans, ms"]
+    print_table(header, variance_rows(8 * side, repeats))
 
 
 if __name__ == "__main__":
-    header = [
-        "512²",
-        "segments",
-        "directional_kmeans, ms",
-        "slic, ms",
-        "ratio",
-        "with twice the cap",
-    ]
-    print_table(header, directional_rows())
-    print_table(["4096²", "K", "variance_kmeans, ms", "NumPy var, ms", "ratio"], variance_rows())
-    print_table(
-        ["setting", "variance, ms", "GMRF, ms", "timed speed-up", "counted"], speed_up_rows()
-    )
+    main(None)

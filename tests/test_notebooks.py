@@ -10,7 +10,7 @@ from conftest import ROOT
 from matplotlib.figure import Figure
 from PIL import Image
 
-from texseg.study import mosaics, plots, samples, variance_figures
+from texseg.study import mosaics, plots, portrait, samples, variance_figures
 from texseg.study.variance_experiment import set_up
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -42,7 +42,7 @@ def test_committed_notebooks_were_run_and_suit_github(path):
     [
         ("fig1_flowers_tiles", "variance", "(3 * (len(s2) - 1))", "(2 * (len(s2) - 1))"),
         ("fig1_flowers_tiles", "gmrf", "(0, 2), (2, 0)", "(0, 3), (2, 0)"),
-        ("fig5_portrait", "directional/__init__", "space: float = 0.3", "space: float = 0.31"),
+        ("fig5_portrait", "directional/equations", "& 15]) / 3", "& 15]) / 4"),
         ("table1_cost", "cost", "232 * m2", "233 * m2"),
     ],
 )
@@ -91,12 +91,41 @@ def test_sentences_follow_other_files(python, tmp_path, notebook, contrasts, con
     assert {path: path.stat().st_mtime_ns for path in (ROOT / "figures").iterdir()} == before
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, 4])
+def test_fig_5_follows_a_large_portrait_with_its_detail_in_pixels(python, tmp_path):
+    stripes = 128 + 60 * np.sin(np.arange(2400) / 8) * np.ones((400, 1))
+    Image.fromarray(stripes.astype(np.uint8)).save(path := tmp_path / "$mine$.png")
+    values = json.dumps({"image": str(path), "detail": [50, 1000, 300], "k2": 0})
+    output = tmp_path / "a.ipynb"
+    result = python("-m", "papermill", "notebooks/fig5_portrait.ipynb", output, "-y", values)
+    assert result.returncode == 0, result.stderr
+    assert "`$mine$.png`, of 400 × 2400 pixels, reduced to 85 × 512." in said(output)
+    assert "1.00 times as many, and the paper's has 0.87. | **differs**" in said(output)
+    assert "in the smoothest third" in said(output)
+    assert not any(word in said(output) for word in ["Collins", "in the face", "nan"])
+
+
+def test_a_square_is_given_in_shares_or_in_pixels_of_the_original():
+    for given in ([0.25, 0.5, 0.2], [500, 1200, 400]):
+        assert portrait.square("detail", given, 2000, 2400, 0.25) == np.s_[125:225, 300:400]
+
+
+@pytest.mark.parametrize(
+    "detail",
+    [0.3, "0, 0, 9", [0.1, 0.2], [600, 0, 50], [-5, 0, 50], [0, 0, 0], [0, np.nan, 9], [9, 9, 0.5]],
+    ids=str,
+)
+def test_a_wrong_square_is_named(detail):
+    with pytest.raises(ValueError, match="detail=.*pixels of its 512 × 512"):
+        portrait.set_up("astronaut", detail, [])
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, 4, 5])
 def test_only_computed_text_states_a_result(number):
     (path,) = (ROOT / "notebooks").glob(f"fig{number}_*.ipynb")
     fixed = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown"]
-    assert not re.search(r"\d%|finds \d|[Aa]gree", " ".join(fixed))
-    assert ("**Does not agree" if number == 2 else "**Agrees at 16×16") in said(path)
+    assert not re.search(r"\d%|finds \d|[Aa]gree|Collins", " ".join(fixed))
+    outcomes = {2: "**Does not agree", 5: "**No setting here fits all three"}
+    assert outcomes.get(number, "**Agrees at 16×16") in said(path)
 
 
 def test_the_report_gives_the_results_of_the_figures():

@@ -2,7 +2,7 @@
 
 from texseg._core.colour import cielab
 from texseg.papers.cost import VALUES_PER_WINDOW, operation_counts, speed_up
-from texseg.papers.directional import Constants, directional_kmeans, directional_run
+from texseg.papers.directional import Constants, Run, directional_kmeans, directional_run
 from texseg.papers.directional.equations import shape_factor
 from texseg.papers.directional.table import direction_bins
 from texseg.papers.gmrf import gmrf_features, gmrf_kmeans
@@ -20,6 +20,7 @@ from texseg.papers.variance import (
 __all__ = [
     "VALUES_PER_WINDOW",
     "Constants",
+    "Run",
     "bartlett",
     "chosen_centres",
     "cielab",

@@ -143,7 +143,8 @@ def euclidean_kmeans(points: np.ndarray, k: int) -> np.ndarray:
     for _ in range(MAX_ITERATIONS):
         before, sizes = clusters, np.bincount(clusters, minlength=k)
         filled, sums = np.flatnonzero(sizes), [np.bincount(clusters, c, k) for c in columns]
-        nearest, distances = vq(points, np.transpose(sums)[filled] / sizes[filled, None])
+        centres = np.transpose(sums)[filled] / sizes[filled, None]
+        nearest, distances = vq(points, centres.round(9))  # centres of like windows must tie
         clusters = filled[nearest]
         sizes = np.bincount(clusters, minlength=k)
         if not sizes.all() and distances.max() > 1e-4:  # any less is rounding

@@ -8,7 +8,7 @@ from matplotlib.patches import Rectangle
 from texseg import papers
 from texseg.papers.directional.divided import turns
 from texseg.papers.directional.equations import UNIT_X, UNIT_Y
-from texseg.study.plots import axes_grid, title
+from texseg.study.plots import axes_grid, legend_below, title
 
 WHEEL = np.vstack([colormaps["hsv"](np.arange(16) / 16)[:, :3], [0.85] * 3])
 
@@ -45,10 +45,10 @@ def show_shape_factor(k1: float, k2: float) -> None:
     curve.set(
         xlabel="angle between the step and Da (degrees)", ylabel="F", xticks=range(0, 181, 45)
     )
-    curve.legend(fontsize=8)
     title(curve, "F, eq. 15 and 16")
     outline.set_aspect("equal")
     title(outline, "Steps of equal cost, with Da = 8")
+    legend_below([curve])
     plt.show()
 
 

@@ -91,17 +91,6 @@ def digitised(
     return np.rint(np.asarray(pixels)).clip(0, 255).astype(np.uint8)
 
 
-def digitised_samples(
-    samples: Sequence[np.ndarray], size: int, scale: float, seed: int, average: bool = True
-) -> list[np.ndarray]:
-    """Digitise each sample. Seed 0 starts them at their top left, and any other at random."""
-    corners = np.random.default_rng(check_count("seed", seed, 0)).random((len(samples), 2))
-    return [
-        digitised(sample, size, scale, corner if seed else (0, 0), average)
-        for sample, corner in zip(samples, corners, strict=True)
-    ]
-
-
 def compose(textures: Sequence[np.ndarray], truth: np.ndarray, seed: int = 0) -> np.ndarray:
     """Fill region i + 1 of `truth` from a seeded crop of texture i, mirrored where too small."""
     rng = np.random.default_rng(seed)

@@ -26,6 +26,12 @@ def outlined(
     return picture
 
 
+def enlarged(picture: np.ndarray, side: int) -> np.ndarray:
+    """Repeat the pixels, as often as fits into `side`, so that nothing blurs them later."""
+    zoom = max(side // max(picture.shape[:2]), 1)
+    return picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
+
+
 def line_drawing(labels: np.ndarray) -> np.ndarray:
     """Draw the labels' borders in black on white."""
     return np.where(borders(labels), 0, 255).astype(np.uint8)

@@ -16,6 +16,7 @@ from texseg.study.scores import accuracy, grain_size
 
 SCALES = (1, 1.5, 2, 3, 4, 6, 8)
 SEEDS = range(20)
+METHODS = {"own_k": "variance, own K", "true_k": "variance, true K", "gmrf": "GMRF, true K"}
 NEARLY_ALL = 0.9  # a run succeeds if K is right and so is this share of the pixels
 
 
@@ -46,8 +47,12 @@ class Experiment:
         return replace(self, scale=scale)
 
     def textures(self) -> list[np.ndarray]:
-        """Return the digitised samples."""
-        return mosaics.digitised_samples(self.samples, self.size, self.scale, self.seed)
+        """Digitise each sample. Seed 0 starts them at their top left, and any other at random."""
+        corners = np.random.default_rng(self.seed).random((len(self.samples), 2))
+        return [
+            mosaics.digitised(sample, self.size, self.scale, corner if self.seed else (0, 0))
+            for sample, corner in zip(self.samples, corners, strict=True)
+        ]
 
     def mosaic(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the image and its truth."""
@@ -75,16 +80,7 @@ class Experiment:
     def scores(self) -> pd.DataFrame:
         """Return K and the accuracies, with a row for each window size."""
         (image, truth), k = self.mosaic(), len(self.names)
-        rows = pd.DataFrame(
-            {
-                "window": window,
-                "k_found": variance.max(),
-                "own_k": accuracy(variance, truth),
-                "true_k": accuracy(papers.variance_kmeans(image, window, n_textures=k), truth),
-                "gmrf": accuracy(gmrf, truth),
-            }
-            for window, gmrf, variance in self.compare()
-        )
+        rows = pd.DataFrame(score_methods(image, truth, side, self.alpha) for side in self.windows)
         return rows.assign(succeeds=(rows.k_found == k) & (rows.own_k >= NEARLY_ALL))
 
     def over_seeds(self) -> pd.DataFrame:
@@ -101,6 +97,20 @@ class Experiment:
     def over_scales(self) -> pd.DataFrame:
         """Return `over_seeds` for each of `SCALES`."""
         return pd.concat([self.at_scale(scale).over_seeds() for scale in SCALES], ignore_index=True)
+
+
+def score_methods(
+    image: np.ndarray, truth: np.ndarray, window: int, alpha: float = 0.05
+) -> dict[str, float]:
+    """Return the K found, and the accuracy with that K, with the true K, and of GMRF."""
+    k, own = int(truth.max()), papers.variance_kmeans(image, window, alpha=alpha)
+    return {
+        "window": window,
+        "k_found": own.max(),
+        "own_k": accuracy(own, truth),
+        "true_k": accuracy(papers.variance_kmeans(image, window, n_textures=k), truth),
+        "gmrf": accuracy(papers.gmrf_kmeans(image, window, n_textures=k), truth),
+    }
 
 
 def excess_spread(variances: np.ndarray, window: int) -> float:
@@ -138,7 +148,7 @@ def set_up(
         grid=grid,
         windows=list(dict.fromkeys(checked)),
         alpha=check_number("alpha", alpha, 0, 1, ends=False),
-        seed=seed,
+        seed=check_count("seed", seed, 0),
     )
 
 

@@ -13,9 +13,7 @@ from texseg.study import plots, samples, widgets
 from texseg.study.mosaics import ALL_LAYOUTS
 from texseg.study.pictures import coloured
 from texseg.study.scores import accuracy
-from texseg.study.variance_experiment import SCALES, SEEDS, Comparison, Experiment, set_up
-
-METHODS = {"own_k": "variance, own K", "true_k": "variance, true K", "gmrf": "GMRF, true K"}
+from texseg.study.variance_experiment import METHODS, SCALES, SEEDS, Comparison, Experiment, set_up
 
 
 def caption(method: str, window: int, labels: np.ndarray, truth: np.ndarray) -> str:

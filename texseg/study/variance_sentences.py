@@ -13,19 +13,18 @@ from texseg.study.mosaics import ALL_LAYOUTS
 from texseg.study.oracles import search_with_best_centres, window_oracle
 from texseg.study.prose import counted, listed, quoted, say, table
 from texseg.study.scores import accuracy
-from texseg.study.variance_experiment import NEARLY_ALL, SEEDS, Experiment
+from texseg.study.variance_experiment import METHODS, NEARLY_ALL, SEEDS, Experiment
 
 MOST_WINDOWS = 4096  # the time to find the best split grows with their square
 
 
 def say_scores(experiment: Experiment) -> None:
     """Tabulate K and the accuracies."""
-    header = "window", "K found", "variance, own K", "variance, true K", "GMRF, true K"
     rows = [
         (f"{r.window}×{r.window}", r.k_found, *(f"{a:.0%}" for a in (r.own_k, r.true_k, r.gmrf)))
         for r in experiment.scores().itertuples()
     ]
-    say(table(header, rows))
+    say(table(("window", "K found", *METHODS.values()), rows))
 
 
 def say_why(experiment: Experiment) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from texseg._core.tones import as_bytes
+from texseg.study.pictures import enlarged
 
 Drawing = tuple[Mapping[str, np.ndarray], str]  # titled pictures, and a caption
 ALPHAS = (1e-12, 1e-6, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1)
@@ -98,9 +99,7 @@ class Live(ui.VBox):
 
 def png_bytes(picture: np.ndarray) -> bytes:
     """Encode a picture quickly; a small one is enlarged, lest the browser blur it."""
-    image, stream = Image.fromarray(as_bytes(picture)), io.BytesIO()
-    zoom = max(400 // max(image.size), 1)
-    image = image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST)
+    image, stream = Image.fromarray(enlarged(as_bytes(picture), 400)), io.BytesIO()
     image.save(stream, "png", compress_level=1)
     return stream.getvalue()
 

@@ -6,8 +6,7 @@ from scipy.ndimage import gaussian_filter
 from texseg import papers
 from texseg.study.claims.findings import Estimate, mean
 from texseg.study.mosaics import layout
-from texseg.study.scores import accuracy
-from texseg.study.variance_experiment import excess_spread
+from texseg.study.variance_experiment import METHODS, excess_spread, score_methods
 
 SIZE, WINDOW, SEEDS = 256, 16, range(20)
 
@@ -35,8 +34,5 @@ def two_textures(blurs: tuple[float, float], ratio: float) -> dict[str, Estimate
     for seed in SEEDS:
         left, right = noise(blurs[0], 2 * seed), np.sqrt(ratio) * noise(blurs[1], 2 * seed + 1)
         image = np.where(truth == 1, left, right)
-        found = [papers.variance_kmeans(image, WINDOW, n_textures=k) for k in (None, 2)]
-        found.append(papers.gmrf_kmeans(image, WINDOW, n_textures=2))
-        results.append([accuracy(labels, truth) for labels in found])
-    names = "own K", "true K", "GMRF, true K"
-    return dict(zip(names, map(mean, np.transpose(results)), strict=True))
+        results.append(score_methods(image, truth, WINDOW))
+    return {name: mean([result[key] for result in results]) for key, name in METHODS.items()}

@@ -9,6 +9,8 @@ from texseg.study.claims.findings import Claim, Estimate, Finding, mean, ratio
 from texseg.study.prose import listed
 
 LESS, MORE = 0.8, 1.25  # our reading of "smaller" and "larger", as ratios
+SCATTERED = 2  # pieces a segment, from which it is no longer "simple"
+ALONG = 22.5  # degrees between a segment and the grain; half of what chance gives
 PAPERS_SAVING = 7003 / 8032  # §3: the segments of Fig. 5(e) over those of 5(c)
 
 
@@ -40,7 +42,7 @@ def scatters(photos: pd.DataFrame) -> Claim:
         f"A segment in texture lies in {pieces.value:.0f} pieces, {excess.value:.0f} times as "
         "many as in smooth parts",
         [
-            Finding("Pieces of a segment in texture", pieces, least=2),
+            Finding("Pieces of a segment in texture", pieces, least=SCATTERED),
             Finding("Pieces in texture over pieces in smooth parts", excess, least=1.5),
         ],
     )
@@ -167,7 +169,7 @@ def obeys_painters(photos: pd.DataFrame) -> Claim:
             Finding("Rule 2: area in texture over area in smooth parts", detail, most=LESS),
             Finding("Rule 3: width in grain over width in smooth parts", hair, most=LESS),
             Finding("Rule 3: width in grain (px)", width, least=2),
-            Finding("Rule 3: angle to the grain (°)", angle, most=22.5),
+            Finding("Rule 3: angle to the grain (°)", angle, most=ALONG),
             Finding("Rule 4: angle of plain strokes to their neighbours (°)", enclosed, most=40),
             Finding("Rule 4: degrees by which k2 lessens that angle", owed_to_k2, least=0),
         ],

@@ -168,9 +168,8 @@ def timing_rows(plates: Plates, count: int) -> Iterator[Row]:
     try:
         for (size, k, _, _), seed in product(QUOTED, range(count)):
             textures = list(drawn(plates, k, seed).values())
-            image = mosaics.compose(textures, mosaics.layout("slanted", size, k), seed).astype(
-                np.uint8
-            )
+            truth = mosaics.layout("slanted", size, k)
+            image = mosaics.compose(textures, truth, seed).astype(np.uint8)
             yield {
                 "size": size,
                 "seed": seed,
