@@ -9,18 +9,16 @@ from numpy.typing import ArrayLike
 from texseg._core.checks import check_count
 from texseg._core.image import Raster, as_raster, crop_to_valid, uncrop
 from texseg._core.merging import AREA, merge_pieces, merge_table
+from texseg._core.pieces import Pieces, find_pieces
 from texseg._core.regions import renumber
 from texseg._core.tones import quantise
 from texseg.papers.directional.table import Weights, checked_weights
-from texseg.strokes.bands import WHITE
-from texseg.strokes.borders import follow_moves, sweep_borders
+from texseg.strokes.borders import refine_borders
 from texseg.strokes.clustering import clustered, grain_of, table_of
-from texseg.strokes.pieces import Pieces, find_pieces, named_runs
 from texseg.strokes.pyramid import INSIDE, Level, doubled, levels_of
 
 LEAST_CELLS = 8  # pixels of the smallest level for each stroke
 AMPLE_CELLS, AMPLE_SHARE = 48, 1 / 32  # as many as it has if they are so small a share of all
-STIFFNESS = (0.031 * WHITE) ** 2  # the squared error that one neighbour's vote outweighs
 
 
 class Effort(NamedTuple):
@@ -30,14 +28,13 @@ class Effort(NamedTuple):
     centres: float  # of the K-means, for each stroke
     merging_space: float  # weight of position when pieces merge, against that in the K-means
     spare: float  # strokes kept until the full size, for each that is wanted
-    sweeps: int  # of the borders, on each level
-    last_sweeps: int  # after the spare strokes have merged
+    rounds: int  # of sweeps over the borders, on each level
 
 
 EFFORTS = {
-    1: Effort(fineness=1, centres=1.75, merging_space=0.55, spare=1, sweeps=1, last_sweeps=0),
-    2: Effort(fineness=1, centres=3, merging_space=0.3, spare=1.5, sweeps=1, last_sweeps=1),
-    3: Effort(fineness=4, centres=5, merging_space=0.15, spare=2, sweeps=3, last_sweeps=2),
+    1: Effort(fineness=1, centres=1.75, merging_space=0.55, spare=1, rounds=1),
+    2: Effort(fineness=1, centres=3, merging_space=0.3, spare=1.5, rounds=2),
+    3: Effort(fineness=4, centres=5, merging_space=0.15, spare=2, rounds=3),
 }
 
 
@@ -98,15 +95,36 @@ def segment_strokes(
         raise impossible_count(count, valid)
     if not available:
         return np.zeros(valid.shape, np.int32)
-    cells = max(
-        LEAST_CELLS * count, work.fineness * min(AMPLE_CELLS * count, AMPLE_SHARE * valid.size)
-    )
-    cells *= max(available / valid.size, 0.5)  # a mask that takes up to half forces no finer level
-    goal = Goal(count, by_island=n_segments is None and raster.valid is not None)
-    labels, found = strokes_of(raster, cells, goal, weights, work)
+    pixels = whole.bands[..., 0].size
+    cells = max(LEAST_CELLS * count, work.fineness * min(AMPLE_CELLS * count, AMPLE_SHARE * pixels))
+    cells *= max(available / pixels, 0.5)  # a mask that takes up to half forces no finer level
+    by_island = n_segments is None and raster.valid is not None
+    labels, found = strokes_of(raster, cells, count, by_island, weights, work)
     if n_segments is not None and found > count:
         raise impossible_count(count, valid)
     return uncrop(labels[INSIDE], box, whole.bands.shape).astype(np.int32)
+
+
+def strokes_of(
+    raster: Raster, cells: float, count: int, by_island: bool, weights: Weights, effort: Effort
+) -> tuple[np.ndarray, int]:
+    """Return framed labels and their number, which exceeds `count` only because of islands."""
+    levels = levels_of(quantise(raster), cells)
+    pieces, table = first_pieces(levels, count, weights, effort)
+    labels, table = merged(pieces, table, round(effort.spare * count), by_island)
+    refine_borders(labels, levels[-1].planes, table, effort.rounds)
+    for planes, valid in levels[-2::-1]:
+        labels = doubled(labels, valid)
+        table[:, AREA] *= 4
+        refine_borders(labels, planes, table, effort.rounds)
+    # Spare strokes merge now, and so do the pieces cut off by gaps too fine for the smallest level.
+    may_merge = effort.spare > 1 or raster.valid is not None
+    if may_merge and len((pieces := find_pieces(labels)).labels) > count + 1:
+        table = table[pieces.labels]
+        table[:, AREA] = np.bincount(pieces.owners, np.diff(pieces.ends, prepend=-1))
+        labels, table = merged(pieces, table, count, by_island)
+    refine_borders(labels, levels[0].planes, table, effort.rounds - 1)
+    return labels, len(table) - 1
 
 
 def impossible_count(count: int, valid: np.ndarray) -> ValueError:
@@ -118,71 +136,30 @@ def impossible_count(count: int, valid: np.ndarray) -> ValueError:
     return ValueError(f"n_segments={count} is not possible; {remedy}.")
 
 
-class Goal(NamedTuple):
-    """How many strokes are wanted."""
-
-    number: int
-    by_island: bool  # an island too small for its share of them gets one besides
-
-    def strokes(self, pieces: Pieces, areas: np.ndarray) -> int:
-        """Return the number to merge these pieces down to."""
-        if not self.by_island:
-            return self.number
-        islands, _ = merge_pieces(np.empty((len(areas), 0)), areas, pieces.pairs, 1)
-        sizes = np.bincount(islands, areas)[1:]
-        return round(np.maximum(self.number * sizes / sizes.sum(), 1).sum())
-
-
-def strokes_of(
-    raster: Raster, cells: float, goal: Goal, weights: Weights, effort: Effort
-) -> tuple[np.ndarray, int]:
-    """Return framed labels and their number, which exceeds the goal only if the islands do."""
-    levels = levels_of(quantise(raster), cells)
-    labels, table = first_strokes(levels, goal, weights, effort)
-    while levels:
-        level = levels.pop()
-        if labels.shape != level.valid.shape:
-            labels = doubled(labels, level.valid)
-            table[:, AREA] *= 4
-        refine(labels, level, table, effort.sweeps, follow=effort.last_sweeps > 0)
-    if effort.spare > 1 or raster.valid is not None:  # gaps too fine for a level can cut strokes
-        pieces = find_pieces(labels)
-        if effort.spare > 1 or len(pieces.labels) > len(table):
-            table = table[pieces.labels]
-            table[:, AREA] = pieces.areas()
-            labels, table = merged(labels, pieces, table, goal.strokes(pieces, table[:, AREA]))
-    refine(labels, level, table, effort.last_sweeps, follow=True)
-    return labels, len(table) - 1
-
-
-def first_strokes(
-    levels: list[Level], goal: Goal, weights: Weights, effort: Effort
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the smallest level's strokes and their table: the K-means' pieces, merged."""
+def first_pieces(
+    levels: list[Level], count: int, weights: Weights, effort: Effort
+) -> tuple[Pieces, np.ndarray]:
+    """Return at least `count` pieces of the smallest level, and their table."""
     level, bins = levels[-1], grain_of(levels)
-    labels, weights = clustered(level, bins, effort.centres * goal.number, weights)
+    labels, weights = clustered(level, bins, effort.centres * count, weights)
     pieces = find_pieces(labels)
-    if len(pieces.labels) <= goal.number:  # hardly more pixels than strokes: start from pixels
-        labels = renumber(np.arange(labels.size).reshape(labels.shape), level.valid)
-        pieces = find_pieces(labels)
+    if len(pieces.labels) <= count:  # hardly more pixels than strokes: start from pixels
+        pieces = find_pieces(renumber(np.arange(labels.size).reshape(labels.shape), level.valid))
     weights = weights._replace(space=weights.space * effort.merging_space)
-    table = table_of(level, bins, named_runs(labels, pieces.owners), weights)
-    return merged(labels, pieces, table, round(effort.spare * goal.strokes(pieces, table[:, AREA])))
+    return pieces, table_of(level, bins, pieces.image(pieces.owners), weights)
 
 
 def merged(
-    labels: np.ndarray, pieces: Pieces, table: np.ndarray, count: int
+    pieces: Pieces, table: np.ndarray, count: int, by_island: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Merge the pieces, which are the table's rows, into `count` strokes; also return theirs."""
+    """Merge the pieces, which are the table's rows; return `count` strokes and their table.
+
+    With `by_island`, each island has its share of `count` by area, but at least one.
+    """
+    if by_island:
+        islands, _ = merge_pieces(table[:, :0], table[:, AREA], pieces.pairs, 1)
+        areas = np.bincount(islands, table[:, AREA])[1:]
+        count = round(np.maximum(count * areas / areas.sum(), 1).sum())
     strokes, table = merge_table(table, pieces.pairs, count + 1)  # row 0 is what is left out
-    kind = np.uint16 if len(table) <= 1 << 16 else np.int32  # short labels sweep twice as fast
-    return named_runs(labels, strokes[pieces.owners]).astype(kind), table
-
-
-def refine(labels: np.ndarray, level: Level, table: np.ndarray, sweeps: int, follow: bool) -> None:
-    """Sweep the borders in place. With `follow`, the strokes' colours follow their pixels."""
-    for _ in range(sweeps):
-        old = labels.copy() if follow else labels
-        sweep_borders(labels, level.planes, table, STIFFNESS)
-        if follow:
-            follow_moves(old, labels, level.planes, table)
+    kind = np.uint16 if len(table) <= 1 << 16 else np.uint32  # short labels sweep twice as fast
+    return pieces.image(strokes[pieces.owners]).astype(kind), table

@@ -1,6 +1,6 @@
 """Turn an image's bands into planes whose squared differences add up to a fair distance.
 
-What the bands share, such as the shading of a scene, is counted once, so that it cannot drown
+What the bands share, such as the shading of a scene, is capped, so that it cannot drown
 what only one band shows. It goes in the first plane, from which the grain is read.
 """
 
@@ -12,6 +12,7 @@ from texseg._core.tones import Quantised
 
 WHITE = 1000  # a plane's units from black to white
 SHARED_PLANES = 3  # the most patterns that bands other than RGB are taken to share
+SHARED_WEIGHT = 2  # each of them counts as at most so many bands
 SAMPLE = 4096  # pixels from which those patterns are found
 VALUES_PER_TASK = 1 << 18  # so many stay in the processor's cache
 
@@ -57,7 +58,7 @@ def look_up(
 def split_off_shared(planes: np.ndarray, valid: np.ndarray, shared: int) -> None:
     """Move the bands' main components into the first `shared` of the flat planes.
 
-    Each is scaled to vary no more than one band does. The bands keep all the rest.
+    Each is scaled to vary no more than SHARED_WEIGHT bands do. The bands keep all the rest.
     """
     axes, scales = main_components(planes[shared:], valid, shared)
 
@@ -82,7 +83,7 @@ def main_components(
     centre = np.rint(bands[:, left].sum(axis=1, keepdims=True) / max(len(left), 1))
     products = (bands[:, left] - centre) @ (bands[:, left + 1] - centre).T
     variances, axes = np.linalg.eigh(products + products.T)
-    one_band = max(2 * products.diagonal().max(), 1)
-    scales = np.sqrt(one_band / np.maximum(variances[::-1][:count], one_band))
+    cap = SHARED_WEIGHT * max(2 * products.diagonal().max(), 1)
+    scales = np.sqrt(cap / np.maximum(variances[::-1][:count], cap))
     # On a binary grid the products with whole numbers are exact, and so alike on any processor.
     return np.rint(axes.T[::-1][:count] * 4096) / 4096, np.rint(scales * 4096) / 4096

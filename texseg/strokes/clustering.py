@@ -16,33 +16,31 @@ from texseg.strokes.pyramid import INSIDE, Level
 
 COMPACTNESS = 0.062 * WHITE  # difference that weighs as much as one spacing of centres, in texture
 DEAREST_STEP = 0.018 * WHITE  # the most that one pixel's distance may weigh, lest centres freeze
-REACH = 2.0  # a centre competes for the pixels up to so many spacings away
 TO_LAB = float32(100 / WHITE)  # eq. 2 expects L*
+REACH = 2.0  # a centre competes for the pixels up to so many spacings away
 
 
 def grain_of(levels: list[Level]) -> np.ndarray:
     """Return the smallest level's directions da, read one level finer, where hair still shows."""
     step = 2 if len(levels) > 1 else 1
     planes, valid = levels[-step]
-    read, bins = np.empty(valid.shape, uint8), np.empty(levels[-1].valid.shape, uint8)
-    read_grain(planes[0], valid, step, read)
-    bins[INSIDE] = read[INSIDE][::step, ::step]
-    return bins
+    bins = np.zeros([side * step for side in levels[-1].valid.shape], uint8)
+    read_grain(planes[0], valid, step, bins)
+    return np.ascontiguousarray(bins[::step, ::step])
 
 
 @kernel
 def read_grain(plane: np.ndarray, valid: np.ndarray, step: int, bins: np.ndarray) -> None:
     """Eq. 1–4 in every `step`th row. The edge of the valid pixels is no grain."""
-    for y in range(1, len(plane) - 1, step):
-        above, row, below = uint64(y - 1), uint64(y), uint64(y + 1)
-        rows = plane[above], plane[row], plane[below]
+    for y in range(0, len(plane) - 2, step):
+        above, row, below = plane[y], plane[y + 1], plane[y + 2]
         for x in range(plane.shape[1] - 2):
-            cc, ll = equations.mask_responses(rows[0], rows[1], rows[2], x)
+            cc, ll = equations.mask_responses(above, row, below, x)
             cc, ll = float32(int32(cc)) * TO_LAB, float32(int32(ll)) * TO_LAB
-            whole = valid[above, x] & valid[above, x + 2] & valid[below, x] & valid[below, x + 2]
+            whole = valid[y, x] & valid[y, x + 2] & valid[y + 2, x] & valid[y + 2, x + 2]
             is_edge = whole & equations.edge_exceeds(cc, ll, 1.0, math.e)
             da = equations.edge_direction(cc, ll)
-            bins[row, x + 1] = da if is_edge else NO_DIRECTION
+            bins[y + step, x + step] = da if is_edge else NO_DIRECTION
 
 
 def grid_over(valid: np.ndarray, centres: float) -> tuple[np.ndarray, float]:
@@ -69,42 +67,41 @@ def clustered(
     span = min(8 * math.ceil(radius / 4), labels.shape[1])  # whole vectors of 8 are quickest
     table = table_of(level, bins, labels, weights)
     least = np.where(level.valid, float32(np.inf), float32(-np.inf))
-    reassign(level.planes, table, radius, np.empty(span, float32), least, labels)
+    reassign(level.planes, table, radius, np.zeros(span, float32), least, labels)
     return labels, weights
 
 
 def table_of(level: Level, bins: np.ndarray, labels: np.ndarray, weights: Weights) -> np.ndarray:
     """Step 3: return a row for each label, in the columns of `merge_table`."""
     table = np.zeros((labels.max() + 1, FEATURES + len(level.planes)), float32)
-    directions = np.zeros((len(table), NO_DIRECTION + 1), int32)
-    fill_table(level.planes, bins, labels, *weights, directions, table)
+    directions = np.zeros((len(table), NO_DIRECTION + 1), int32)  # N0..N16
+    add_pixels(level.planes, bins, labels, directions, table)
+    finish_rows(directions, weights, table)
     return table
 
 
 @kernel
-def fill_table(
-    planes: np.ndarray,
-    bins: np.ndarray,
-    labels: np.ndarray,
-    k1: float,
-    k2: float,
-    space: float,
-    plain_share: float,
-    directions: np.ndarray,
-    table: np.ndarray,
+def add_pixels(
+    planes: np.ndarray, bins: np.ndarray, labels: np.ndarray, counts: np.ndarray, table: np.ndarray
 ) -> None:
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             label = uint32(labels[y, x])
-            if label > 0:
-                table[label, AREA] += float32(1)
-                table[label, X] += float32(x)
-                table[label, Y] += float32(y)
-                directions[label, bins[y, x]] += 1
-                for c in range(len(planes)):
-                    table[label, FEATURES + c] += planes[c, y, x]
+            table[label, AREA] += float32(label > 0)
+            table[label, X] += float32(x)
+            table[label, Y] += float32(y)
+            counts[label, bins[y, x]] += 1
+        for c in range(len(planes)):
+            for x in range(labels.shape[1]):
+                table[uint32(labels[y, x]), FEATURES + c] += float32(planes[c, y, x])
+
+
+@kernel
+def finish_rows(directions: np.ndarray, weights: Weights, table: np.ndarray) -> None:
+    """Turn sums into means, and the counts of directions into the weights of position."""
+    k1, k2, space, plain_share = weights
     for j in range(len(table)):
-        n, area = directions[j], max(table[j, AREA], float32(1))
+        n, area = directions[j], table[j, AREA] if table[j, AREA] else float32(1)
         for column in range(X, table.shape[1]):
             table[j, column] /= area
         da = equations.texture_direction(n, plain_share)
@@ -123,31 +120,38 @@ def reassign(
     planes: np.ndarray,
     table: np.ndarray,
     radius: int,
-    distances: np.ndarray,
+    further: np.ndarray,
     least: np.ndarray,
     labels: np.ndarray,
 ) -> None:
-    """Step 2: give each centre the pixels of its window to which it is the nearest so far."""
-    height, width, span = *labels.shape, len(distances)
+    """Step 2: give each centre the pixels of its window to which it is the nearest so far.
+
+    One loop over three planes is twice as fast as a loop for each. So grey is read three times,
+    and `further` holds a row's distances in any further planes.
+    """
+    height, width, span = *labels.shape, len(further)
+    step = int(len(planes) > 1)
     for j in range(len(table)):
         if table[j, AREA] == 0:
             continue
         x, y, xx, yy, xy = table[j, X], table[j, Y], table[j, XX], table[j, YY], table[j, XY]
+        first, second = table[j, FEATURES], table[j, FEATURES + step]
+        third = table[j, FEATURES + 2 * step]
+        top, bottom = max(int(y) + 1 - radius, 0), min(int(y) + 1 + radius, height)
         left = uint64(max(min(int(x) + 1 - span // 2, width - span), 0))
-        for row in range(
-            uint64(max(int(y) + 1 - radius, 0)), uint64(min(int(y) + 1 + radius, height))
-        ):
+        for row in range(uint64(top), uint64(bottom)):
             dy = float32(row) - y
-            for k in range(span):  # eq. 17, in loops that vectorise
-                dx = float32(int32(int32(left) + k)) - x
-                distances[k] = (xx * dx + xy * dy) * dx + yy * dy * dy
-            for c in range(len(planes)):
-                mean = table[j, FEATURES + c]
+            for c in range(3, len(planes)):
                 for k in range(span):
-                    gap = float32(planes[c, row, left + uint64(k)]) - mean
-                    distances[k] += gap * gap
-            for k in range(span):
-                at = row, left + uint64(k)
-                distance, best, holder = distances[k], least[at], labels[at]
-                labels[at] = int32(j) if distance < best else holder
-                least[at] = distance if distance < best else best
+                    gap = float32(planes[c, row, left + uint64(k)]) - table[j, FEATURES + c]
+                    further[k] += gap * gap
+            for k in range(span):  # eq. 17
+                column = left + uint64(k)
+                dx, dl = float32(int32(column)) - x, float32(planes[0, row, column]) - first
+                da = float32(planes[step, row, column]) - second
+                db = float32(planes[2 * step, row, column]) - third
+                colour = dl * dl + float32(step) * (da * da + db * db) + further[k]
+                distance = (xx * dx + xy * dy) * dx + yy * dy * dy + colour
+                best, holder, further[k] = least[row, column], labels[row, column], 0
+                labels[row, column] = int32(j) if distance < best else holder
+                least[row, column] = distance if distance < best else best

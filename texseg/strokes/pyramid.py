@@ -38,48 +38,37 @@ def levels_of(image: Quantised, least: float) -> list[Level]:
 def halved(level: Level) -> Level:
     """Return the means of the valid pixels in cells of 2 × 2."""
     height, width = ((side + 1) // 2 for side in level.valid[INSIDE].shape)
-    counts = np.zeros((height + 2, width + 2), uint8)
-    means = np.zeros((len(level.planes), *counts.shape), int16)
-    arguments = level.planes, level.valid.view(uint8), counts, means
-    in_parallel(halve_rows, height, VALUES_PER_TASK // (len(means) * width), *arguments)
-    return Level(means, counts > 0)
+    valid = np.zeros((height + 2, width + 2), bool)
+    planes = np.zeros((len(level.planes), *valid.shape), int16)
+    arguments = (level.planes, level.valid.view(uint8)), (planes, valid)
+    in_parallel(halve_rows, height, VALUES_PER_TASK // (len(planes) * width), *arguments)
+    return Level(planes, valid)
 
 
 @inline
 def cell_sum(plane: np.ndarray, y: int, x: int) -> int32:
-    upper, lower = uint64(2 * y + 1), uint64(2 * y + 2)
+    top, bottom = uint64(2 * y + 1), uint64(2 * y + 2)
     left, right = uint64(2 * x + 1), uint64(2 * x + 2)
-    return int32(
-        plane[upper, left] + plane[upper, right] + plane[lower, left] + plane[lower, right]
-    )
+    return int32(plane[top, left] + plane[top, right] + plane[bottom, left] + plane[bottom, right])
 
 
 @kernel
-def halve_rows(
-    top: int,
-    bottom: int,
-    planes: np.ndarray,
-    valid: np.ndarray,
-    counts: np.ndarray,
-    means: np.ndarray,
-) -> None:
-    for y in range(top, bottom):
-        row = uint64(y + 1)
-        for x in range(counts.shape[1] - 2):
-            counts[row, x + 1] = cell_sum(valid, y, x)
-        for c in range(len(planes)):
-            plane = planes[c]
-            for x in range(counts.shape[1] - 2):
-                count = counts[row, x + 1] if counts[row, x + 1] else uint8(1)
-                means[c, row, x + 1] = float32(cell_sum(plane, y, x)) / float32(count)
+def halve_rows(top: int, bottom: int, level: tuple, half: tuple) -> None:
+    (planes, valid), (means, half_valid) = level, half
+    for c in range(len(planes)):
+        plane = planes[c]
+        for y in range(top, bottom):
+            for x in range(half_valid.shape[1] - 2):
+                count = float32(cell_sum(valid, y, x))
+                mean = float32(cell_sum(plane, y, x)) / (count if count else float32(1))
+                means[c, uint64(y + 1), x + 1], half_valid[uint64(y + 1), x + 1] = mean, count > 0
 
 
 def doubled(labels: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """Return a level's labels on the next finer level, whose valid pixels are `valid`."""
     finer = np.zeros(valid.shape, labels.dtype)
-    in_parallel(
-        double_rows, len(valid) - 2, VALUES_PER_TASK // valid.shape[1], labels, valid, finer
-    )
+    height, width = valid[INSIDE].shape
+    in_parallel(double_rows, height, VALUES_PER_TASK // width, labels, valid, finer)
     return finer
 
 

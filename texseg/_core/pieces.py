@@ -1,4 +1,4 @@
-"""Find the 4-connected pieces of a level's labels, and which of them touch."""
+"""Find the 4-connected pieces of a label image, and which of them touch."""
 
 from typing import NamedTuple
 
@@ -14,14 +14,23 @@ RECENT_PAIRS = 1 << 12  # so many are remembered, which drops most repeats
 class Pieces(NamedTuple):
     """Pieces as runs of equal labels. Piece 0 is all that is left out, and touches no other."""
 
+    source: np.ndarray  # the label image
     ends: np.ndarray  # last flat index of each run
     owners: np.ndarray  # piece of each run
     labels: np.ndarray  # label of each piece
     pairs: np.ndarray  # (M, 2) pieces that touch; a pair may recur
 
-    def areas(self) -> np.ndarray:
-        """Return the pixels in each piece."""
-        return np.bincount(self.owners, np.diff(self.ends, prepend=-1))
+    def image(self, names: np.ndarray) -> np.ndarray:
+        """Return the label image in which each run has its name."""
+        named = np.empty(self.source.shape, int32)
+        fill_runs(self.source.ravel(), names, named.ravel())  # np.repeat is slow on short runs
+        return named
+
+
+def touching_labels(labels: np.ndarray) -> np.ndarray:
+    """Return the pairs of labels above 0 that share a side, (M, 2); a pair may recur."""
+    pieces = find_pieces(np.pad(labels, 1))
+    return pieces.labels[pieces.pairs]
 
 
 def find_pieces(labels: np.ndarray) -> Pieces:
@@ -29,12 +38,12 @@ def find_pieces(labels: np.ndarray) -> Pieces:
     flat = labels.ravel()
     ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]), flat.size - 1)
     run_labels, parents = flat[ends].astype(int32), np.arange(len(ends), dtype=uint32)
-    parents *= run_labels > 0
+    parents *= run_labels > 0  # the runs that are left out all join the first
     pairs = np.empty((3 * np.count_nonzero(run_labels) + 1, 2), int32)  # as in any planar graph
     found = link_runs(ends, run_labels, labels.shape[1], parents, pairs)
     owners, roots = number_trees(parents)
     kept = name_pairs(owners, np.zeros(RECENT_PAIRS, np.int64), pairs[:found])
-    return Pieces(ends, owners, run_labels[roots], pairs[:kept])
+    return Pieces(labels, ends, owners, run_labels[roots], pairs[:kept])
 
 
 @kernel
@@ -49,7 +58,8 @@ def link_runs(
     while lower < len(ends) - 1:  # walk along the runs, and along those one row above them
         if labels[upper] == labels[lower]:
             first, second = root(parents, int32(upper)), root(parents, int32(lower))
-            parents[max(first, second)] = min(first, second)
+            earlier, later = (first, second) if first < second else (second, first)
+            parents[later] = earlier
         else:
             pairs[found, 0], pairs[found, 1] = upper, lower
             found += uint64((labels[upper] > 0) & (labels[lower] > 0))
@@ -66,19 +76,12 @@ def name_pairs(owners: np.ndarray, recent: np.ndarray, pairs: np.ndarray) -> uin
     kept = uint64(0)
     for k in range(len(pairs)):
         p, q = owners[uint32(pairs[k, 0])], owners[uint32(pairs[k, 1])]
-        key = np.int64(min(p, q)) << 32 | max(p, q)
-        slot = uint64(key + 61 * (key >> 32)) % uint64(RECENT_PAIRS)
+        p, q = (p, q) if p < q else (q, p)
+        key, slot = np.int64(p) << 32 | q, uint64(61 * np.int64(p) + q) % uint64(RECENT_PAIRS)
         pairs[kept, 0], pairs[kept, 1] = p, q
         kept += uint64(recent[slot] != key)
         recent[slot] = key
     return kept
-
-
-def named_runs(labels: np.ndarray, names: np.ndarray) -> np.ndarray:
-    """Return the labels with each run replaced by its name. `np.repeat` is slow on short runs."""
-    named = np.empty(labels.shape, int32)
-    fill_runs(labels.ravel(), names, named.ravel())
-    return named
 
 
 @kernel
