@@ -14,11 +14,17 @@ from skimage.segmentation import slic
 
 import texseg
 from benchmarks.timing import best_times, print_table, resized
+from texseg import segment_strokes
 from texseg._core.compiled import thread_count
 from texseg.study import samples, scores
 
 Segmenter = Callable[[np.ndarray, int], np.ndarray]
-COUNTS = (400, 1200)
+Labelled = tuple[np.ndarray, list[np.ndarray]]  # a photograph, and people's segmentations of it
+Rows = Iterator[list[object]]
+COUNTS = (425, 1320)
+EFFORTS = (1, 2, 3)
+SCORES = {"PSNR": ".2f", "undersegmentation": ".4f", "recall": ".3f", "compactness": ".3f"}
+VISIBLE = [3, 2, 1]  # Sentinel-2's red, green and blue
 
 
 def fast_slic(image: np.ndarray, count: int) -> np.ndarray:
@@ -44,99 +50,126 @@ def installed_peers() -> dict[str, Segmenter]:
     return {**peers, "slic": slic, "slic, tuned": tuned}
 
 
-def quality(image: np.ndarray, labels: np.ndarray, truths: list[np.ndarray]) -> list[float]:
-    return [
-        labels.max(),
-        scores.psnr(image, texseg.paint(image, labels)),
-        float(np.mean([scores.undersegmentation(labels, truth) for truth in truths])),
-        float(np.mean([scores.boundary_recall(labels, truth) for truth in truths])),
-        scores.compactness(labels),
+def labelled(file: Path) -> Labelled:
+    people = loadmat(file.with_suffix(".mat"))["groundTruth"][0]
+    return texseg.read_image(file), [person["Segmentation"][0, 0] for person in people]
+
+
+def mean_scores(photos: list[Labelled], results: list[np.ndarray]) -> list[str]:
+    rows: list[list[float]] = [
+        [
+            scores.psnr(image, texseg.paint(image, labels)),
+            np.mean([scores.undersegmentation(labels, truth) for truth in truths]),
+            np.mean([scores.boundary_recall(labels, truth) for truth in truths]),
+            scores.compactness(labels),
+        ]
+        for (image, truths), labels in zip(photos, results, strict=True)
     ]
+    return list(map(format, np.mean(rows, axis=0), SCORES.values()))
 
 
-def quality_rows(files: list[Path], peers: dict[str, Segmenter]) -> Iterator[list[object]]:
+def effort_rows(photos: list[Labelled]) -> Rows:
+    for count in COUNTS:
+        for effort in EFFORTS:
+            calls = [partial(segment_strokes, image, count, effort=effort) for image, _ in photos]
+            seconds = np.mean([best_times({"ours": call})["ours"] for call in calls])
+            quality = mean_scores(photos, [call() for call in calls])
+            yield [count, effort, *quality, f"{seconds * 1e3:.1f}"]
+
+
+def peer_rows(photos: list[Labelled], peers: dict[str, Segmenter]) -> Rows:
     """Score each peer, and ours at that peer's count of 4-connected pieces, image by image."""
-    images = [texseg.read_image(file) for file in files]
-    people = [loadmat(file.with_suffix(".mat"))["groundTruth"][0] for file in files]
-    truths = [[person["Segmentation"][0, 0] for person in group] for group in people]
+    images = [image for image, _ in photos]
     for count in COUNTS:
         for name, peer in peers.items():
-            results = []
-            for image, truth in zip(images, truths, strict=True):
-                theirs = label(peer(image, count).astype(int) + 1, connectivity=1)
-                ours = texseg.segment_strokes(image, theirs.max())
-                results.append([quality(image, labels, truth) for labels in (ours, theirs)])
-            means = np.mean(results, axis=0).T
-            pairs = [
-                f"{a:.{d}f} / {b:.{d}f}" for (a, b), d in zip(means[1:], (2, 4, 3, 3), strict=True)
-            ]
-            yield [name, f"{means[0, 0]:.0f}", *pairs]
+            theirs = [label(peer(image, count).astype(int) + 1, connectivity=1) for image in images]
+            counts = [labels.max() for labels in theirs]
+            ours = list(map(segment_strokes, images, counts))
+            pairs = zip(mean_scores(photos, ours), mean_scores(photos, theirs), strict=True)
+            yield [name, f"{np.mean(counts):.0f}", *map(" / ".join, pairs)]
 
 
-def time_rows(peers: dict[str, Segmenter]) -> Iterator[list[object]]:
+def time_rows(shapes: list[tuple[int, int]], peers: dict[str, Segmenter]) -> Rows:
     photo, cores = samples.photograph("coffee"), thread_count()
-    for height, width in [(321, 481), (1000, 1500), (3000, 4000)]:
-        image, repeats = resized(photo, height, width), 30 if height < 500 else 5
+    for height, width in shapes:
+        image, repeats = resized(photo, height, width), 20 if height < 500 else 3
         y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
-        for count in COUNTS:
-            slow = best_times({"slic": partial(slic, image, count)}, 1 if height > 500 else 3)
-            for threads in sorted({1, cores}):
-                texseg.set_threads(threads)
-                calls = {"ours": partial(texseg.segment_strokes, image, count)}
-                calls["mask"] = partial(calls["ours"], mask=np.hypot(y, x) < 0.9)
-                if "fast-slic" in peers:
-                    calls["fast-slic"] = partial(fast_slic, image, count)
-                times = best_times(calls, repeats) | slow
-                ours = times["ours"]
-                ratios = [
-                    f"{times[k] / ours:.1f}" if k in times else "–" for k in ("fast-slic", "slic")
-                ]
-                size = f"{height * width / 1e6:.2g}"
-                yield [
-                    size,
-                    count,
-                    threads,
-                    f"{ours * 1e3:.1f}",
-                    *ratios,
-                    f"{times['mask'] / ours:.2f}",
-                ]
+        slow = best_times({"slic": partial(slic, image, COUNTS[1])}, 1 if height > 500 else 3)
+        for threads in sorted({1, cores}):
+            texseg.set_threads(threads)
+            calls = {"ours": partial(segment_strokes, image, COUNTS[1])}
+            calls["mask"] = partial(calls["ours"], mask=np.hypot(y, x) < 0.9)
+            calls["effort"] = partial(calls["ours"], effort=3)
+            if "fast-slic" in peers:
+                calls["fast-slic"] = partial(fast_slic, image, COUNTS[1])
+            times = best_times(calls, repeats) | slow
+            ratios = [
+                f"{times[name] / times['ours']:.1f}" if name in times else "–"
+                for name in ("fast-slic", "slic", "mask", "effort")
+            ]
+            yield [f"{height * width / 1e6:.2g}", threads, f"{times['ours'] * 1e3:.1f}", *ratios]
 
 
-def grain_rows(photos: list[np.ndarray]) -> Iterator[list[object]]:
+def band_rows(side: int) -> Rows:
+    """Hide a shape, 3 standard deviations high, in one of many bands of noise."""
+    y, x = np.indices((side, side)) / side - 0.48
+    truth = (np.hypot(y, x) < 0.3 + 0.06 * np.sin(5 * np.arctan2(y, x))).astype(int)
+    for bands in (2, 13, 50, 200):
+        noise = np.random.default_rng(0).standard_normal((side, side, bands), np.float32)
+        image = noise.copy()
+        image[..., 1] += 3 * truth
+        segment = partial(segment_strokes, channel_axis=-1)
+        errors = [f"{scores.undersegmentation(segment(i), truth):.4f}" for i in (image, noise)]
+        seconds = best_times({"ours": partial(segment, image)}, 3)["ours"]
+        yield [bands, *errors, f"{seconds * 1e3:.0f}", f"{seconds * 1e9 / image.size:.1f}"]
+
+
+def satellite_rows(truth_files: list[Path]) -> Rows:
+    """Name each stroke by its commonest land cover, and count the labelled pixels then right."""
+    for file in truth_files:
+        name, truth = file.stem.removesuffix("_truth"), texseg.read_image(file)
+        image = np.asarray(texseg.read_image(file.with_name(f"{name}.tif")))
+        right = [
+            [
+                scores.overlaps(segment_strokes(bands, count), truth)[:, 1:].max(axis=1).sum()
+                for count in range(50, 401, 50)
+            ]
+            for bands in (image, image[..., VISIBLE])
+        ]
+        yield [name, *(f"{share:.3f}" for share in np.mean(right, axis=1) / np.sum(truth > 0))]
+
+
+def grain_rows(photos: list[np.ndarray]) -> Rows:
     fields = [scores.grain_field(photo) for photo in photos]
-    for count in (*COUNTS, None):
+    for count in COUNTS:
         errors = [
             [
-                scores.axis_error(segment(photo, count), field)
+                scores.axis_error(segment_strokes(photo, count, k2=k2, effort=effort), field)
                 for photo, field in zip(photos, fields, strict=True)
             ]
-            for segment in (texseg.segment_strokes, partial(texseg.segment_strokes, k2=0))
+            for k2, effort in [(0.9, 1), (0, 1), (0.9, 3)]
         ]
-        ours, blind = np.mean(errors, axis=1)
-        yield [count or "default", f"{ours:.1f}", f"{blind:.1f}", f"{1 - ours / blind:.0%}"]
+        yield [count, *(f"{error:.1f}" for error in np.mean(errors, axis=1))]
 
 
-def main(data: Path | None) -> None:
+def main(data: Path | None, quick: bool = False) -> None:
     peers = installed_peers()
-    header = [
-        "megapixels",
-        "segments",
-        "threads",
-        "ms",
-        "× fast-slic",
-        "× slic",
-        "time with a mask",
-    ]
-    print_table(header, time_rows(peers))
-    files = sorted(data.glob("bsds500/*.jpg"))[1::2] if data else []  # the others were tuned on
-    if files:
-        header = ["ours / peer", "pieces", "PSNR", "undersegmentation", "recall", "compactness"]
-        print_table(header, quality_rows(files, peers))
+    if data:
+        photos = [labelled(file) for file in sorted(data.glob("bsds500/*.jpg"))[1::2]]  # not tuned
+        print_table(["segments", "effort", *SCORES, "ms"], effort_rows(photos))
+        print_table(["ours / peer", "pieces", *SCORES], peer_rows(photos, peers))
+        scenes = sorted(data.glob("real/satellite/*_truth.png"))
+        print_table(["scene", "13 bands", "3 visible"], satellite_rows(scenes))
     else:
-        print("\nNo DATA/bsds500, so quality is left out.")
+        print("\nNo DATA, so the scores on BSDS500 and on satellite scenes are left out.")
     portraits: list[Path | str] = [*sorted(data.glob("portraits/*.jpg"))] if data else []
-    photos = [samples.photograph(source) for source in portraits or ["astronaut", "chelsea"]]
-    print_table(["segments", "axis error (°)", "with k2 = 0", "lower by"], grain_rows(photos))
+    pictures = [samples.photograph(source) for source in portraits or ["chelsea"]]
+    print_table(["segments", "axis error (°)", "with k2 = 0", "at effort 3"], grain_rows(pictures))
+    header = ["bands", "undersegmentation", "without the shape", "ms", "ns a value"]
+    print_table(header, band_rows(48 if quick else 512))
+    shapes = [(64, 96)] if quick else [(321, 481), (1000, 1500), (3000, 4000)]
+    header = ["megapixels", "threads", "ms", "fast-slic", "slic", "with a mask", "at effort 3"]
+    print_table(header, time_rows(shapes, peers))
 
 
 if __name__ == "__main__":

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from skimage.measure import label
 from skimage.segmentation import relabel_sequential
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.metrics import adjusted_rand_score
 
 from texseg._core.merging import merge_pieces, merge_table
+from texseg._core.pieces import find_pieces, touching_labels
 from texseg._core.regions import renumber
 
 CHAIN = np.array([(0, 1), (1, 2), (2, 3), (3, 4)])
@@ -18,6 +20,23 @@ def test_renumbering_equals_scikit_images():
     assert np.array_equal(renumber(labels), relabel_sequential(labels + 1)[0])
     valid = labels % 3 > 0
     assert np.array_equal(renumber(labels, valid), relabel_sequential(labels * valid)[0])
+
+
+def literal_pairs(labels):
+    sides = [(labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1])]
+    pairs = np.sort(np.concatenate([np.c_[a.ravel(), b.ravel()] for a, b in sides]))
+    return {(p, q) for p, q in pairs if 0 < p < q}
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 50), (50, 1), (90, 110)])
+@pytest.mark.parametrize("values", [1, 2, 4, 5000])
+def test_pieces_equal_scikit_images_and_all_neighbours_are_found(shape, values):
+    labels = np.pad(np.random.default_rng(0).integers(0, values, shape), 1)
+    expected, pieces = label(labels, connectivity=1), find_pieces(labels)
+    assert np.array_equal(pieces.image(pieces.owners), expected)
+    assert np.array_equal(pieces.labels[expected], labels)
+    assert set(map(tuple, pieces.pairs)) == literal_pairs(expected)
+    assert set(map(tuple, np.sort(touching_labels(labels[1:-1, 1:-1])))) == literal_pairs(labels)
 
 
 def test_merging_weighs_by_area():

@@ -17,8 +17,8 @@ from texseg.strokes.borders import refine_borders
 from texseg.strokes.clustering import clustered, grain_of, table_of
 from texseg.strokes.pyramid import INSIDE, Level, doubled, levels_of
 
-LEAST_CELLS = 8  # pixels of the smallest level for each stroke
-AMPLE_CELLS, AMPLE_SHARE = 48, 1 / 32  # as many as it has if they are so small a share of all
+LEAST_CELLS = 8  # a cell is a pixel of the smallest level; each stroke has at least so many
+AMPLE_CELLS, AMPLE_SHARE = 48, 1 / 32  # or so many, if that is at most this share of all pixels
 
 
 class Effort(NamedTuple):
@@ -64,8 +64,8 @@ def segment_strokes(
     k2 : float, 0 to 1
         Higher values stretch strokes further along the texture.
     effort : 1, 2 or 3
-        Higher values paint the image more closely with less compact strokes, in about two and
-        four times the time.
+        Higher values paint the image more closely with less compact strokes, in about 2.5 and
+        4 times the time.
     mask : (H, W) bool array, optional
         Only pixels where it is true are segmented.
     channel_axis : int, optional
@@ -99,40 +99,39 @@ def segment_strokes(
     cells = max(LEAST_CELLS * count, work.fineness * min(AMPLE_CELLS * count, AMPLE_SHARE * pixels))
     cells *= max(available / pixels, 0.5)  # a mask that takes up to half forces no finer level
     by_island = n_segments is None and raster.valid is not None
-    labels, found = strokes_of(raster, cells, count, by_island, weights, work)
-    if n_segments is not None and found > count:
+    labels = strokes_of(raster, cells, count, by_island, weights, work)
+    if raster.valid is not None and not by_island and labels.max() > count:
         raise impossible_count(count, valid)
     return uncrop(labels[INSIDE], box, whole.bands.shape).astype(np.int32)
 
 
 def strokes_of(
     raster: Raster, cells: float, count: int, by_island: bool, weights: Weights, effort: Effort
-) -> tuple[np.ndarray, int]:
-    """Return framed labels and their number, which exceeds `count` only because of islands."""
-    levels = levels_of(quantise(raster), cells)
-    pieces, table = first_pieces(levels, count, weights, effort)
-    labels, table = merged(pieces, table, round(effort.spare * count), by_island)
-    refine_borders(labels, levels[-1].planes, table, effort.rounds)
-    for planes, valid in levels[-2::-1]:
-        labels = doubled(labels, valid)
+) -> np.ndarray:
+    """Return `count` strokes with a frame, or more if the islands need it."""
+    levels, kept = levels_of(quantise(raster), count, cells), round(effort.spare * count)
+    labels, table = merged(*first_pieces(levels, count, weights, effort), kept, by_island)
+    refine_borders(labels, levels[-1].planes, table, kept, effort.rounds)
+    while len(levels) > 1:
+        levels.pop()
+        labels = doubled(labels, levels[-1].valid)
         table[:, AREA] *= 4
-        refine_borders(labels, planes, table, effort.rounds)
+        refine_borders(labels, levels[-1].planes, table, kept, effort.rounds)
     # Spare strokes merge now, and so do the pieces cut off by gaps too fine for the smallest level.
-    may_merge = effort.spare > 1 or raster.valid is not None
+    may_merge = kept > count or raster.valid is not None
     if may_merge and len((pieces := find_pieces(labels)).labels) > count + 1:
         table = table[pieces.labels]
         table[:, AREA] = np.bincount(pieces.owners, np.diff(pieces.ends, prepend=-1))
         labels, table = merged(pieces, table, count, by_island)
-    refine_borders(labels, levels[0].planes, table, effort.rounds - 1)
-    return labels, len(table) - 1
+    refine_borders(labels, levels[0].planes, table, count, effort.rounds - 1)
+    return labels
 
 
 def impossible_count(count: int, valid: np.ndarray) -> ValueError:
     """Return the error that names the possible counts."""
     islands = len(find_pieces(np.pad(valid, 1)).labels) - 1
-    remedy = f"give a number from {islands} (the islands of valid pixels) "
-    remedy += f"to {valid.sum()} (the valid pixels)"
-    remedy = remedy if islands else "no pixel is valid, so check the mask"
+    span = f"{islands} (the islands of valid pixels) to {valid.sum()} (the valid pixels)"
+    remedy = f"give a number from {span}" if islands else "no pixel is valid, so check the mask"
     return ValueError(f"n_segments={count} is not possible; {remedy}.")
 
 

@@ -1,8 +1,11 @@
 """Turn an image's bands into planes whose squared differences add up to a fair distance.
 
-What the bands share, such as the shading of a scene, is capped, so that it cannot drown
-what only one band shows. It goes in the first plane, from which the grain is read.
+Neither noise nor what the bands share, such as a scene's shading, may drown what only one band
+shows. So noisy bands are damped, and a shared pattern counts once, in a plane of its own. The
+first plane is the strongest such pattern, or lightness; the grain is read from it.
 """
+
+import math
 
 import numpy as np
 from numpy import int16, uint64
@@ -12,12 +15,12 @@ from texseg._core.tones import Quantised
 
 WHITE = 1000  # a plane's units from black to white
 SHARED_PLANES = 3  # the most patterns that bands other than RGB are taken to share
-SHARED_WEIGHT = 2  # each of them counts as at most so many bands
-SAMPLE = 4096  # pixels from which those patterns are found
+LEAST_SIGNAL = 0.04  # a band of pure noise counts as this share of a clean one
+SAMPLE = 4096  # pixels from which patterns and noise are measured
 VALUES_PER_TASK = 1 << 18  # so many stay in the processor's cache
 
 
-def planes_of(image: Quantised, valid: np.ndarray) -> np.ndarray:
+def planes_of(image: Quantised, valid: np.ndarray, strokes: int) -> np.ndarray:
     """Return int16 planes of the framed shape of `valid`, which are 0 where it is false."""
     height, width, bands = image.codes.shape
     shared = 0 if image.is_rgb else min(bands // 2, SHARED_PLANES)
@@ -26,13 +29,13 @@ def planes_of(image: Quantised, valid: np.ndarray) -> np.ndarray:
 
     def fill(top: int, bottom: int) -> None:
         look_up(top, bottom, image.codes, tones, image.is_rgb, planes[shared:])
-        rows = slice(top + 1, bottom + 1)
         if image.valid is not None:
-            planes[:, rows] *= valid[rows]
+            planes[:, top + 1 : bottom + 1] *= valid[top + 1 : bottom + 1]
 
     in_parallel(fill, height, VALUES_PER_TASK // (bands * width))
     if shared:
-        split_off_shared(planes.reshape(len(planes), -1), valid.ravel(), shared)
+        half_stroke = math.ceil(math.sqrt(np.count_nonzero(valid) / strokes) / 2)
+        balance(planes.reshape(len(planes), -1), valid.ravel(), shared, half_stroke)
     return planes
 
 
@@ -55,35 +58,33 @@ def look_up(
                     planes[band, row, x + 1] = tones[band, codes[y, x, band]]
 
 
-def split_off_shared(planes: np.ndarray, valid: np.ndarray, shared: int) -> None:
-    """Move the bands' main components into the first `shared` of the flat planes.
-
-    Each is scaled to vary no more than SHARED_WEIGHT bands do. The bands keep all the rest.
-    """
-    axes, scales = main_components(planes[shared:], valid, shared)
+def balance(planes: np.ndarray, valid: np.ndarray, shared: int, lag: int) -> None:
+    """Damp the noisy bands, and move their main components into the first `shared` flat planes."""
+    gains, axes, scales = main_components(planes[shared:], valid, shared, lag)
 
     def split(start: int, stop: int) -> None:
-        bands = planes[shared:, start:stop]
+        bands = np.rint(gains * planes[shared:, start:stop])
         components = axes @ bands
-        planes[:shared, start:stop] = np.rint(scales[:, None] * components)
-        bands[:] = np.rint(bands - axes.T @ components)
+        planes[:shared, start:stop] = scales * components
+        planes[shared:, start:stop] = bands - axes.T @ components
 
     in_parallel(split, len(valid), VALUES_PER_TASK // 4 // len(planes))
 
 
-def main_components(
-    bands: np.ndarray, valid: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the leading axes, (count, C), and the scale of each.
+def main_components(bands: np.ndarray, valid: np.ndarray, count: int, lag: int) -> list[np.ndarray]:
+    """Return each band's gain, the leading axes, and the scales that make each count as one band.
 
-    The covariance is taken between neighbouring pixels, so noise has no part in it.
+    Signal is what pixels `lag` apart have in common; the rest is noise.
     """
-    left = np.flatnonzero(valid[:-1] & valid[1:])
+    left = np.flatnonzero(valid[:-lag] & valid[lag:])
     left = left[:: len(left) // SAMPLE + 1]
     centre = np.rint(bands[:, left].sum(axis=1, keepdims=True) / max(len(left), 1))
-    products = (bands[:, left] - centre) @ (bands[:, left + 1] - centre).T
-    variances, axes = np.linalg.eigh(products + products.T)
-    cap = SHARED_WEIGHT * max(2 * products.diagonal().max(), 1)
-    scales = np.sqrt(cap / np.maximum(variances[::-1][:count], cap))
+    first, second = bands[:, left] - centre, bands[:, left + lag] - centre
+    signal, total = first @ second.T, (first * first).sum(axis=1)
+    gains = np.sqrt(np.clip((signal.diagonal() + 1) / (total + 1), LEAST_SIGNAL, 1))[:, None]
+    signal = gains * gains.T * (signal + signal.T)
+    variances, axes = np.linalg.eigh(signal)
+    one_band = max(signal.diagonal().max(), 1)
+    scales = np.sqrt(one_band / np.maximum(variances[::-1][:count, None], one_band))
     # On a binary grid the products with whole numbers are exact, and so alike on any processor.
-    return np.rint(axes.T[::-1][:count] * 4096) / 4096, np.rint(scales * 4096) / 4096
+    return [np.rint(factors * 4096) / 4096 for factors in (gains, axes.T[::-1][:count], scales)]

@@ -9,26 +9,29 @@ from texseg._core.compiled import in_parallel, kernel
 from texseg._core.merging import AREA, FEATURES
 from texseg.strokes.bands import WHITE
 
-STIFFNESS = (0.029 * WHITE) ** 2  # the squared error that one vote outweighs, at the mean area
+STIFFNESS = (0.029 * WHITE) ** 2  # the squared error that one vote outweighs, at the usual area
 EVEN_VOTE = 9  # votes run from -8 to 8; this is added, so that 0 can mean "may not move"
 STRIP = 1 << 16  # pixels that stay in the processor's cache over the four sweeps
 
 
-def refine_borders(labels: np.ndarray, planes: np.ndarray, table: np.ndarray, rounds: int) -> None:
-    """Sweep the borders in place. Over several rounds, the table follows the pixels that move."""
+def refine_borders(
+    labels: np.ndarray, planes: np.ndarray, table: np.ndarray, count: int, rounds: int
+) -> None:
+    """Sweep the borders of about `count` strokes in place. Over several rounds, colours follow."""
+    stiffness = float32(STIFFNESS * count / (2 * table[1:, AREA].sum()))
     for _ in range(rounds):
         old = labels.copy() if rounds > 1 else labels
-        sweep(labels.ravel(), labels.shape[1], planes.reshape(len(planes), -1), table)
+        sweep(labels, planes.reshape(len(planes), -1), table, stiffness)
         if rounds > 1:
             follow_moves(old, labels, planes, table)
 
 
-def sweep(labels: np.ndarray, width: int, planes: np.ndarray, table: np.ndarray) -> None:
-    """Let the pixels of a flat level join the stroke above, to the left, below and to the right."""
-    stiffness = float32(STIFFNESS / (2 * table[1:, AREA].mean()))
+def sweep(labels: np.ndarray, planes: np.ndarray, table: np.ndarray, stiffness: float32) -> None:
+    """Let pixels join the stroke above, to the left, below and to the right."""
+    width, labels = labels.shape[1], labels.ravel()
 
     def sweep_strip(start: int, stop: int) -> None:
-        eights = np.zeros((stop - start) // 8 + 1, uint64)  # the votes, eight in each number
+        eights = np.zeros((stop - start) // 8 + 1, uint64)  # votes are tested eight at a time
         votes, lists = eights.view(uint8)[: stop - start], np.empty((2, 8 * len(eights)), uint32)
         for ahead, side in (-width, 1), (-1, width), (width, 1), (1, width):
             take_votes(labels, start, ahead, side, votes)
@@ -63,7 +66,7 @@ def take_votes(labels: np.ndarray, start: int, ahead: int, side: int, votes: np.
 
 @kernel
 def list_nonzero(eights: np.ndarray, found: np.ndarray, busy: np.ndarray) -> uint64:
-    """List the bytes that are not 0, and count them; three times as fast as `np.flatnonzero`."""
+    """List the bytes that are not 0, and count them, without branches, unlike `np.flatnonzero`."""
     n_busy = n_found = uint64(0)
     for k in range(len(eights)):
         busy[n_busy] = k

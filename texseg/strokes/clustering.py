@@ -66,7 +66,7 @@ def clustered(
     radius = round(REACH * spacing)
     span = min(8 * math.ceil(radius / 4), labels.shape[1])  # whole vectors of 8 are quickest
     table = table_of(level, bins, labels, weights)
-    least = np.where(level.valid, float32(np.inf), float32(-np.inf))
+    least = np.where(level.valid, float32(np.inf), float32(-np.inf))  # no distance is below -inf
     reassign(level.planes, table, radius, np.zeros(span, float32), least, labels)
     return labels, weights
 
@@ -107,7 +107,7 @@ def finish_rows(directions: np.ndarray, weights: Weights, table: np.ndarray) -> 
         da = equations.texture_direction(n, plain_share)
         dd = equations.directionality(n, da, k2)
         dc = equations.texture_strength(n, float(area), k1)
-        # Eq. 15 along and across Da. Between them F² follows an ellipse, as ellipses average.
+        # Eq. 15 along and across Da. Between them F² is taken as an ellipse, so that it averages.
         along, across = 1 + dc * (1 - dd), 1 + dc * (1 + dd)
         most = space * across * across
         relief, cos, sin = most - space * along * along, UNIT_X[da], UNIT_Y[da]
@@ -135,8 +135,7 @@ def reassign(
         if table[j, AREA] == 0:
             continue
         x, y, xx, yy, xy = table[j, X], table[j, Y], table[j, XX], table[j, YY], table[j, XY]
-        first, second = table[j, FEATURES], table[j, FEATURES + step]
-        third = table[j, FEATURES + 2 * step]
+        mean = table[j, FEATURES], table[j, FEATURES + step], table[j, FEATURES + 2 * step]
         top, bottom = max(int(y) + 1 - radius, 0), min(int(y) + 1 + radius, height)
         left = uint64(max(min(int(x) + 1 - span // 2, width - span), 0))
         for row in range(uint64(top), uint64(bottom)):
@@ -147,9 +146,9 @@ def reassign(
                     further[k] += gap * gap
             for k in range(span):  # eq. 17
                 column = left + uint64(k)
-                dx, dl = float32(int32(column)) - x, float32(planes[0, row, column]) - first
-                da = float32(planes[step, row, column]) - second
-                db = float32(planes[2 * step, row, column]) - third
+                dx, dl = float32(int32(column)) - x, float32(planes[0, row, column]) - mean[0]
+                da = float32(planes[step, row, column]) - mean[1]
+                db = float32(planes[2 * step, row, column]) - mean[2]
                 colour = dl * dl + float32(step) * (da * da + db * db) + further[k]
                 distance = (xx * dx + xy * dy) * dx + yy * dy * dy + colour
                 best, holder, further[k] = least[row, column], labels[row, column], 0

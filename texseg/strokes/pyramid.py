@@ -24,12 +24,12 @@ class Level(NamedTuple):
     valid: np.ndarray  # (H, W) bool
 
 
-def levels_of(image: Quantised, least: float) -> list[Level]:
+def levels_of(image: Quantised, strokes: int, least: float) -> list[Level]:
     """Return the image and its halvings, for as long as `least` pixels stay valid."""
     height, width = image.codes.shape[:2]
     valid = np.zeros((height + 2, width + 2), bool)
     valid[INSIDE] = True if image.valid is None else image.valid
-    levels = [Level(planes_of(image, valid), valid)]
+    levels = [Level(planes_of(image, valid, strokes), valid)]
     while np.count_nonzero((half := halved(levels[-1])).valid) >= max(least, 2):
         levels.append(half)
     return levels
