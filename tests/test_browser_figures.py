@@ -1,4 +1,4 @@
-"""The widget of Figs 1–4 in a real JupyterLab, with a reader's mistakes: `make browser`."""
+"""The figures' widgets in a real JupyterLab, with a reader's mistakes: `make browser`."""
 
 import numpy as np
 import pytest
@@ -69,6 +69,18 @@ def test_a_bad_path_then_a_good_one_then_a_replaced_file(page, server):  # noqa:
         assert opacity(page) == 1
 
     (folder / "notes.png").write_text("no picture")
-    for text, cause in [("notes.png", "not an image"), ("", "No picture"), (".", "is a folder")]:
+    for text, cause in [("notes.png", "notes.png is"), ("", "No picture"), (".", "is a folder")]:
         enter(page, text)
         notice.get_by_text(cause).wait_for()
+
+
+def test_fig_5_follows_kx_and_explains_a_bad_path(run_notebook):  # noqa: F811
+    page = run_notebook("fig5_portrait")
+    step(page, "space")
+    box = control(page, "image").locator("input")
+    box.fill("nobody.jpg")
+    box.press("Enter")
+    page.locator(".widget-html [role=alert]").get_by_text("There is no nobody.jpg").wait_for()
+    box.fill("chelsea")
+    redrawn(page, lambda: box.press("Enter"))
+    page.locator(".widget-hbox.texseg-stale").wait_for(state="detached")

@@ -27,6 +27,7 @@ READINGS: dict[str, dict[str, Any]] = {
     "log base 2": {"log_base": 2.0},
     "core 96": {"core": 96, "overlap": 16},
     "10 passes": {"max_passes": 10},
+    "120 passes": {"max_passes": 120},
 }
 THRESHOLDS: dict[str, dict[str, Any]] = {
     "cd1_0.1": {"tolerance": 0.1},
