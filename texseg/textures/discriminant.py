@@ -1,4 +1,4 @@
-"""Linear discriminants between clusters of samples.
+"""A linear discriminant between classes of a few parts each, fitted to samples of cues.
 
 The algebra is in float64 and its results are rounded to float32, so that the order in which
 BLAS adds, which may vary with its threads, leaves no trace.
@@ -8,29 +8,106 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texseg._core.compiled import in_parallel
 from texseg.textures.cues import Cues, weighted_sums
 
 PARTS = 2  # clusters in each class, which may hold unlike things
-DOUBT = 0.3
-DOUBT_BY_KIND = {"direction": 20, "brightness": 0.5, "colour": 0.5, "ridge": 0.5}
-DOUBT_BY_LEVEL = 1.3
-STEPS = 3
+MOST_CUES = 48  # so that many bands neither drown the one that differs nor slow the fit
+# Scribbles understate how much a class varies, so a share of each cue's variance over the whole
+# image is added as doubt. A stroke crosses few wide windows, and few of a texture's directions.
+DOUBT = 0.4
+DOUBT_PER_LEVEL = 1.3
+DOUBT_OF_DIRECTION = 3
+LEAST_DOUBT = 0.003  # or faint noise in wide windows would pass for a difference
+DOUBT_OF_BEST = 0.4  # factor for the most telling cue; the others' doubt grows as they tell less
+CAUTION = 3  # divides the log likelihoods, so that pooling can overrule a cell
+LEAST_LOG_ODDS = -20  # keeps shares from becoming subnormal numbers, which are slow
+KMEANS_STEPS = 3
+TINY = 1e-9
 
 
-def clusters(points: np.ndarray, count: int, steps: int) -> np.ndarray:
+class Discriminant(NamedTuple):
+    """Weighted sums of cues, which are the log odds of each class's parts."""
+
+    weights: np.ndarray  # (classes × PARTS, cues)
+    offsets: np.ndarray
+    slopes: np.ndarray  # (classes, tones) how a share changes with the tones within a cell
+
+    def shares(self, cues: Cues) -> np.ndarray:
+        """Return each class's probability in each cell, (classes, h, w)."""
+        odds = np.empty((len(self.slopes), *cues.inside.shape), np.float32)
+
+        def fill(own: int, _: int) -> None:  # class by class, which bounds the memory
+            parts = np.s_[own * PARTS : (own + 1) * PARTS]
+            weighted_sums(cues, self.weights[parts], self.offsets[parts]).max(axis=0, out=odds[own])
+
+        in_parallel(fill, len(odds), 1)
+        odds -= odds.max(axis=0)
+        np.exp(np.maximum(odds, LEAST_LOG_ODDS, out=odds), out=odds)
+        return np.divide(odds, odds.sum(axis=0), out=odds)
+
+
+def cue_doubts(everywhere: np.ndarray, cues: Cues) -> np.ndarray:
+    """Return the variance to add to each cue, given samples from all over the examples."""
+    factors = DOUBT_PER_LEVEL ** (cues.levels - 1)
+    factors[cues.kinds == "direction"] *= DOUBT_OF_DIRECTION
+    return DOUBT * factors * everywhere.var(axis=0) + LEAST_DOUBT
+
+
+def fit_discriminant(
+    values: np.ndarray, classes: np.ndarray, doubts: np.ndarray, cues: Cues
+) -> Discriminant:
+    """Fit Gaussians of one covariance to (N, cues) samples of the classes 0, 1, ..."""
+    merits, count = cue_merits(values, classes, doubts), classes.max() + 1
+    kept, doubts = np.argsort(-merits, kind="stable")[:MOST_CUES], DOUBT_OF_BEST * doubts / merits
+    slopes = ridge_slopes(values[:, cues.levels == 1], classes, doubts[cues.levels == 1])
+    values, parts = values[:, kept], PARTS * classes
+    for own in range(count):
+        parts[classes == own] += clusters(values[classes == own] / np.sqrt(doubts[kept]), PARTS)
+    means = means_of(values, parts, PARTS * count)
+    deviations, middle = values - means[parts], values.mean(axis=0)
+    covariance = deviations.T @ deviations / len(values) + np.diag(doubts[kept])
+    weights = np.zeros((len(means), len(doubts)))
+    weights[:, kept] = np.linalg.solve(covariance, (means - middle).T).T / CAUTION
+    priors = np.log(np.bincount(parts, minlength=len(means)) + TINY)
+    offsets = priors - ((means + middle) / 2 * weights[:, kept]).sum(axis=1)
+    return Discriminant(*(array.astype(np.float32) for array in (weights, offsets, slopes)))
+
+
+def cue_merits(values: np.ndarray, classes: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+    """Return how near each cue comes to the best at telling some two classes apart, from 0 to 1.
+
+    This is Fisher's ratio, with unlike spreads counted as well as unlike means.
+    """
+    means, squares = (means_of(v, classes, classes.max() + 1) for v in (values, values**2))
+    spreads, merits = np.sqrt(np.abs(squares - means**2)), np.zeros(len(doubts))
+    for own in range(1, len(means)):
+        gaps = (means[:own] - means[own]) ** 2 + (spreads[:own] - spreads[own]) ** 2
+        ratios = gaps / ((spreads**2).mean(axis=0) + doubts) + TINY
+        merits = np.maximum(merits, (ratios / ratios.max(axis=1, keepdims=True)).max(axis=0))
+    return merits
+
+
+def ridge_slopes(values: np.ndarray, classes: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+    """Regress each class on the cells' tones and ridges, and return the ridges' weights."""
+    centred, members = values - values.mean(axis=0), np.eye(classes.max() + 1)[classes]
+    normal = centred.T @ centred + len(values) * np.diag(doubts)
+    return np.split(np.linalg.solve(normal, centred.T @ members), 2)[1].T
+
+
+def clusters(points: np.ndarray, count: int) -> np.ndarray:
     """Number the points by K-means, adding one centre at a time by halving the widest cluster."""
     members = np.zeros(len(points), np.intp)
     for new in range(1, count):
-        centres = means_of(points, members, new)
-        offsets = points - centres[members]
-        squares = np.einsum("nd,nd->n", offsets, offsets)
+        deviations = points - means_of(points, members, new)[members]
+        squares = np.einsum("nd,nd->n", deviations, deviations)
         widest = members == np.bincount(members, squares).argmax()
-        offsets = offsets[widest]
-        axis = offsets[squares[widest].argmax()]
-        for _ in range(steps):  # towards the principal axis
-            axis = np.sign(offsets @ axis) @ offsets
-        members[widest] = np.where(offsets @ axis > 0, new, members[widest])
-        for _ in range(steps):
+        deviations = deviations[widest]
+        axis = deviations[squares[widest].argmax()]
+        for _ in range(KMEANS_STEPS):  # towards the principal axis
+            axis = np.sign(deviations @ axis) @ deviations
+        members[widest] = np.where(deviations @ axis > 0, new, members[widest])
+        for _ in range(KMEANS_STEPS):
             centres = means_of(points, members, new + 1)
             members = (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
     return members
@@ -38,52 +115,5 @@ def clusters(points: np.ndarray, count: int, steps: int) -> np.ndarray:
 
 def means_of(points: np.ndarray, members: np.ndarray, count: int) -> np.ndarray:
     """Return the mean of each cluster; that of all points for an empty one."""
-    belongs = (members == np.arange(count)[:, None]) + 1e-9
+    belongs = (members == np.arange(count)[:, None]) + TINY
     return belongs @ points / belongs.sum(axis=1, keepdims=True)
-
-
-def texture_clusters(values: np.ndarray, cues: Cues, count: int) -> np.ndarray:
-    """Number samples from 1 by K-means on the cues of wide windows, the smoothest cluster first."""
-    kinds, levels = np.array(cues.kinds), cue_levels(cues)
-    members = clusters(values[:, levels >= 3], count, 10)
-    roughness = means_of(values[:, kinds == "energy"], members, count).mean(axis=1)
-    return roughness.argsort().argsort()[members] + 1
-
-
-def cue_levels(cues: Cues) -> np.ndarray:
-    return np.repeat(np.arange(len(cues.levels)), [len(planes) for planes in cues.levels])
-
-
-class Discriminant(NamedTuple):
-    """Weighted sums of cues, which are the log likelihoods of each class's parts."""
-
-    weights: np.ndarray  # (cues, classes × PARTS)
-    offsets: np.ndarray
-
-    def shares(self, cues: Cues) -> np.ndarray:
-        """Return each class's probability in each cell, (classes, h, w)."""
-        sums = weighted_sums(cues, *self)
-        odds = sums.reshape(-1, PARTS, *sums.shape[1:]).max(axis=1)
-        odds -= odds.max(axis=0)
-        np.exp(np.maximum(odds, -20, out=odds), out=odds)  # subnormal numbers would be slow
-        return np.divide(odds, odds.sum(axis=0), out=odds)
-
-
-def fit_discriminant(
-    values: np.ndarray, classes: np.ndarray, everywhere: np.ndarray, cues: Cues
-) -> Discriminant:
-    """Fit Gaussians of one covariance to the parts of each class; all classes weigh the same."""
-    doubt = DOUBT * DOUBT_BY_LEVEL ** cue_levels(cues) * (everywhere.var(axis=0) + 1e-5)
-    doubt *= [DOUBT_BY_KIND.get(kind, 1) for kind in cues.kinds]
-    centres, covariance, count = [], np.diag(doubt), classes.max() + 1
-    for own in range(count):
-        samples = values[classes == own]
-        parts = clusters(samples / np.sqrt(doubt), PARTS, STEPS)
-        centres.append(means_of(samples, parts, PARTS))
-        offsets = samples - centres[-1][parts]
-        covariance += offsets.T @ offsets / (len(samples) * count)
-    means = np.concatenate(centres)
-    middle = means.mean(axis=0)
-    weights = np.linalg.solve(covariance, (means - middle).T)
-    offsets = -((means + middle).T * weights).sum(axis=0) / 2
-    return Discriminant(weights.astype(np.float32, order="C"), offsets.astype(np.float32))

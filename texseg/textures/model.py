@@ -9,25 +9,29 @@ from texseg._core.checks import check_count
 from texseg._core.image import Raster, as_plane, as_raster
 from texseg._core.tones import value_ranges
 from texseg.textures.cues import Cues, cues_at
-from texseg.textures.discriminant import fit_discriminant, texture_clusters
-from texseg.textures.pooling import cell_links, label_pixels, pool, usual_edge
-from texseg.textures.prediction import Reading, TextureModel
+from texseg.textures.discriminant import clusters, cue_doubts, fit_discriminant, means_of
+from texseg.textures.pooling import pool, squared_steps, usual_edge
+from texseg.textures.prediction import Reading, TextureModel, label_cues
 
 MOST_CLASSES = 100
-MARKS = 200  # sampled from each class in each image
-SURVEY = 500  # cells sampled from all over each image
-SIDE_IN_WINDOWS = 16  # about this many of the widest windows span an example
-TOP_LEVELS = (5, 7)  # least and greatest level of those windows
+MARKS = 200  # cells sampled from each class in each example
+SURVEY = 400  # cells sampled from all over each example
+SIDE_IN_WINDOWS = 8  # about this many of the widest windows span an example
+TOP_LEVELS = (4, 7)  # least and greatest level of those windows
+WIDE = 4  # the level from which windows tell textures apart without scribbles
 OVERRULED = 0.03  # share of the marks that pooling may turn to another class
-PULL = 10  # a marked cell counts as this many more, so that a correction spreads around it
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and fall in step with no pattern
+NO_MARKS = np.zeros(0, np.intp), np.zeros(0, np.int32)
 
 
-class Sample(NamedTuple):
-    """Some cells of an example."""
+class Example(NamedTuple):
+    """An image to learn from, and some of its cells as flat indices."""
 
-    cells: np.ndarray  # (2, N) rows and columns
-    values: np.ndarray  # (N, cues)
-    classes: np.ndarray  # (N,) the user's numbers; 0 if unknown
+    cues: Cues
+    steps: list[np.ndarray]
+    survey: np.ndarray
+    marked: np.ndarray
+    numbers: np.ndarray  # of the marked cells' classes
 
 
 def fit_textures(
@@ -74,8 +78,9 @@ def fit_textures(
         images, scribbles, mask = [images], [scribbles], [mask]
     scribbles, masks = one_each("scribbles", scribbles, images), one_each("mask", mask, images)
     reading, rasters = read_examples(images, masks, channel_axis)
-    marks = None if n_textures else marked_cells(scribbles, rasters)
-    return fit(reading, [reading.cues(raster) for raster in rasters], marks, n_textures or 0)[0]
+    marks = [NO_MARKS] * len(rasters) if n_textures else marked_pixels(scribbles, rasters)
+    examples = [sampled(reading.cues(r), *own) for r, own in zip(rasters, marks, strict=True)]
+    return fit(reading, marked_by_clusters(examples, n_textures) if n_textures else examples)
 
 
 def segment_by_scribbles(
@@ -85,15 +90,12 @@ def segment_by_scribbles(
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
 ) -> np.ndarray:
-    """Fit to one image and label it. Marked pixels keep their numbers, and pull on those around."""
+    """Fit to one image and label it, measuring it only once. Marked pixels keep their numbers."""
     reading, [raster] = read_examples([image], [mask], channel_axis)
-    [marks], cues = marked_cells([scribbles], [raster]), reading.cues(raster)
-    model, [links] = fit(reading, [cues], [marks], 0)
-    (rows, columns), numbers = marks
-    shares = model.discriminant.shares(cues)
-    shares[np.searchsorted(model.classes, numbers), rows // 2, columns // 2] += PULL
-    labels = label_pixels(cues, pool(shares, links, range(model.rounds)), model.classes)[0]
-    labels[rows, columns] = numbers
+    [(pixels, numbers)] = marked_pixels([scribbles], [raster])
+    example = sampled(reading.cues(raster), pixels, numbers)
+    labels = label_cues(fit(reading, [example]), example.cues, example.steps)[0]
+    labels.flat[pixels] = numbers
     return labels
 
 
@@ -104,32 +106,34 @@ def one_each(name: str, values: Any, images: list | tuple) -> list:
 
 
 def read_examples(images: Any, masks: list, channel_axis: int | None) -> tuple[Reading, list]:
-    """Fix the units, the range that spans all the examples, and the scale."""
+    """Fix the bands and units by the first example, and the range and the scale by them all."""
     if not images:
         raise ValueError("The list of images is empty; give at least one.")
     first = as_raster(images[0], masks[0], channel_axis)
-    area = first.bands[..., 0].size if first.valid is None else np.count_nonzero(first.valid)
-    top = int(np.clip(np.rint(np.log2(max(area, 1) ** 0.5 / SIDE_IN_WINDOWS)), *TOP_LEVELS))
-    reading = Reading(value_ranges(first), first.bands.dtype, first.is_rgb, channel_axis, top)
-    return reading, [first, *map(reading.raster, images[1:], masks[1:])]
+    reading = Reading(value_ranges(first), first.bands.dtype, first.is_rgb, channel_axis, 0)
+    rasters = [first, *map(reading.raster, images[1:], masks[1:])]
+    areas = [r.bands[..., 0].size if r.valid is None else r.valid.sum() for r in rasters]
+    if not all(areas):
+        raise ValueError("An example has only excluded pixels (masked, NaN or transparent).")
+    ends = np.hstack([reading.ranges, *(value_ranges(r) / reading.gain(r) for r in rasters[1:])])
+    top = int(np.clip(np.rint(np.log2(max(areas) ** 0.5 / SIDE_IN_WINDOWS)), *TOP_LEVELS))
+    return reading._replace(ranges=np.c_[ends.min(axis=1), ends.max(axis=1)], top=top), rasters
 
 
-def marked_cells(scribbles: list, rasters: list[Raster]) -> list[tuple]:
-    """Return each image's marked pixels that count, (2, N), and their numbers."""
+def marked_pixels(scribbles: list, rasters: list[Raster]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return each image's marked pixels that count, as flat indices, and their numbers."""
     marks, drawn = [], set()
-    for plane, raster in zip(scribbles, rasters, strict=True):
-        shape = raster.bands.shape[:2]
-        plane = np.zeros(shape, int) if plane is None else as_plane("scribbles", plane, shape)
-        pixels = np.array(np.divmod(np.flatnonzero(plane != 0), shape[1]))
-        numbers = plane[*pixels]
-        if (numbers < 0).any() or (numbers >= 2**31).any() or (numbers % 1).any():
+    for given, (bands, valid, _) in zip(scribbles, rasters, strict=True):
+        plane = np.zeros(0) if given is None else as_plane("scribbles", given, bands.shape).ravel()
+        pixels = np.flatnonzero(plane != 0)
+        drawn |= set(np.unique(plane[pixels]).tolist())
+        if not all(1 <= number < 2**31 and number % 1 == 0 for number in drawn):
             raise ValueError("scribbles must be whole numbers from 1, and 0 where unmarked.")
-        drawn |= set(np.unique(numbers).astype(int).tolist())
-        counts = np.s_[:] if raster.valid is None else raster.valid[*pixels]
-        marks.append((pixels[:, counts], numbers[counts].astype(np.int32)))
-    if lost := sorted(drawn.difference(*(np.unique(numbers).tolist() for _, numbers in marks))):
+        pixels = pixels if valid is None else pixels[valid.flat[pixels]]
+        marks.append((pixels, plane[pixels].astype(np.int32)))
+    if lost := drawn.difference(*(np.unique(numbers).tolist() for _, numbers in marks)):
         raise ValueError(
-            f"The scribbles numbered {lost} lie only on excluded pixels (masked, NaN or "
+            f"The scribbles numbered {sorted(lost)} lie only on excluded pixels (masked, NaN or "
             "transparent); mark pixels that count."
         )
     if not 2 <= len(drawn) <= MOST_CLASSES:
@@ -138,52 +142,64 @@ def marked_cells(scribbles: list, rasters: list[Raster]) -> list[tuple]:
     return marks
 
 
-def survey(cues: Cues) -> Sample:
-    """Sample an image evenly."""
-    height, width = cues.tones.shape[1:]
-    step = max(int((height * width / SURVEY) ** 0.5), 1)
-    cells = np.mgrid[step // 2 : height : step, step // 2 : width : step].reshape(2, -1)
-    if cues.valid is not None:
-        cells = cells[:, cues.valid[*(2 * cells)]]
-    return Sample(cells, cues_at(cues, cells), np.zeros(cells.shape[1], np.int32))
+def sampled(cues: Cues, pixels: np.ndarray, numbers: np.ndarray) -> Example:
+    """Sample an image all over, and each class along its marks."""
+    each = [some(np.flatnonzero(numbers == number), MARKS) for number in np.unique(numbers)]
+    taken = np.concatenate([np.arange(0), *each])
+    rows, columns = np.divmod(pixels[taken], cues.image.codes.shape[1])
+    marked = rows // 2 * cues.inside.shape[1] + columns // 2
+    survey = some(np.flatnonzero(cues.inside), SURVEY)
+    return Example(cues, squared_steps(cues), survey, marked, numbers[taken])
 
 
-def sample_marks(cues: Cues, pixels: np.ndarray, numbers: np.ndarray) -> Sample:
-    """Sample each class evenly along its marks."""
-    each = [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
-    taken = np.concatenate([np.arange(0), *(own[:: len(own) // MARKS + 1] for own in each)])
-    return Sample(pixels[:, taken] // 2, cues_at(cues, pixels[:, taken] // 2), numbers[taken])
+def some(items: np.ndarray, most: int) -> np.ndarray:
+    places = np.sort(np.arange(most) * GOLDEN % 1) * len(items)
+    return items if len(items) <= most else items[places.astype(np.intp)]
 
 
-def fit(reading: Reading, examples: list[Cues], marks: Any, n_textures: int) -> tuple:
+def marked_by_clusters(examples: list[Example], count: int) -> list[Example]:
+    """Mark the surveyed cells by K-means on the cues of wide windows, the smoothest first."""
+    values = np.concatenate([cues_at(own.cues, own.survey) for own in examples])
+    cues = examples[0].cues
+    members = clusters(values[:, (cues.levels >= WIDE) & (cues.kinds != "ridge")], count)
+    if len(np.unique(members)) < count:
+        raise ValueError(f"n_textures={count} is not possible: the images are too small or flat.")
+    roughness = means_of(values[:, cues.kinds == "energy"], members, count).mean(axis=1)
+    numbers = roughness.argsort().argsort().astype(np.int32)[members] + 1
+    each = np.split(numbers, np.cumsum([len(own.survey) for own in examples])[:-1])
+    return [
+        own._replace(marked=own.survey, numbers=n) for own, n in zip(examples, each, strict=True)
+    ]
+
+
+def fit(reading: Reading, examples: list[Example]) -> TextureModel:
     """Fit to the marks, choose the pooling, and fit again to the examples as that labels them."""
-    surveys = [survey(cues) for cues in examples]
-    everywhere = np.concatenate([sample.values for sample in surveys])
-    if marks is None:
-        taught, values = surveys, everywhere
-        numbers = texture_clusters(everywhere, examples[0], n_textures)
-    else:
-        taught = [sample_marks(cues, *own) for cues, own in zip(examples, marks, strict=True)]
-        values = np.concatenate([sample.values for sample in taught])
-        numbers = np.concatenate([sample.classes for sample in taught])
-    classes, known = np.unique(numbers, return_inverse=True)
-    first = fit_discriminant(values, known, everywhere, examples[0])
-    edge = float(np.mean([usual_edge(cues) for cues in examples]))
-    links = [cell_links(cues, edge) for cues in examples]
-    shares = [first.shares(cues) for cues in examples]
-    overruled, guesses = [], []
-    for done in range(reading.top + 1):
-        if done:
-            shares = [pool(*pair, [done - 1]) for pair in zip(shares, links, strict=True)]
-        wrong = winners(shares, taught) != known
-        overruled.append(np.mean(np.bincount(known, wrong) / np.bincount(known)))
-        guesses.append(winners(shares, surveys))
-    rounds = max(int(np.flatnonzero(np.array(overruled) <= min(overruled) + OVERRULED)[-1]) - 1, 0)
-    both = np.r_[values, everywhere], np.r_[known, guesses[rounds]]
-    second = fit_discriminant(*both, everywhere, examples[0])
-    return TextureModel(classes.astype(np.int32), reading, second, edge, rounds), links
+    classes, known = np.unique(np.concatenate([e.numbers for e in examples]), return_inverse=True)
+    at_marks = np.concatenate([cues_at(own.cues, own.marked) for own in examples])
+    everywhere = np.concatenate([cues_at(own.cues, own.survey) for own in examples])
+    cues = examples[0].cues  # names the kinds and levels
+    doubts = cue_doubts(everywhere, cues)
+    edge = usual_edge([steps for own in examples for steps in own.steps])
+    first = fit_discriminant(at_marks, known, doubts, cues)
+    trials = [trial(first.shares(own.cues), own, edge, reading.top) for own in examples]
+    on_marks, on_survey = (np.hstack(winners) for winners in zip(*trials, strict=True))
+    rounds = enough_rounds(on_marks, known)
+    both = np.r_[at_marks, everywhere], np.r_[known, on_survey[rounds]]
+    second = fit_discriminant(*both, doubts, cues)
+    return TextureModel(classes, reading, second, edge, rounds)
 
 
-def winners(shares: list[np.ndarray], samples: list[Sample]) -> np.ndarray:
-    pairs = zip(shares, samples, strict=True)
-    return np.concatenate([own[:, *sample.cells].argmax(axis=0) for own, sample in pairs])
+def trial(shares: np.ndarray, example: Example, edge: float, count: int) -> list[np.ndarray]:
+    """Return the class that wins in each marked and each surveyed cell, after 0, 1, ... rounds."""
+    y, x = np.unravel_index(np.r_[example.marked, example.survey], example.cues.inside.shape)
+    winners = [shares[:, y, x].argmax(axis=0)]
+    for done in range(count - 1):
+        shares = pool(shares, example.steps, edge, range(done, done + 1))
+        winners.append(shares[:, y, x].argmax(axis=0))
+    return np.hsplit(np.array(winners), [len(example.marked)])
+
+
+def enough_rounds(winners: np.ndarray, known: np.ndarray) -> int:
+    """Stop one round short of the last that spares the marks, as what is unmarked goes sooner."""
+    wrong = means_of((winners != known).T, known, known.max() + 1).mean(axis=0)
+    return max(int(np.flatnonzero(wrong <= wrong.min() + OVERRULED)[-1]) - 1, 0)

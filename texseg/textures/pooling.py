@@ -1,112 +1,113 @@
-"""Pool the classes' shares along the image's grain and not across its edges; then label pixels."""
-
-from collections.abc import Iterable
+"""Pool the classes' shares along the image's strokes, not across its edges; then label pixels."""
 
 import numpy as np
 from numpy import float32
 
 from texseg._core.compiled import in_parallel, kernel
-from texseg._core.filters import BINOMIAL_3, FILTERED_AT_ONCE, blur, shrink
-from texseg.textures.cues import Cues
+from texseg._core.products import product
+from texseg._core.tones import Quantised
+from texseg.textures.cues import Cues, add_doubled
+from texseg.textures.features import COLOUR_GAIN
+from texseg.textures.planes import fill_gaps, plane_groups
 
-FIRST_REACH = 6.0
-EDGE = 0.1  # of the examples' mean squared step
+FIRST_REACH = 16  # cells, where the image is flat
+EDGE = 0.3  # of the examples' mean squared step; a step of that size lets a sixteenth pass
+COLUMNS_AT_ONCE = 256
+LABELLED_AT_ONCE = 1 << 16  # pixels; their shares stay in the processor's cache
 
 
 def squared_steps(cues: Cues) -> list[np.ndarray]:
-    """Return the squared change of tone from each cell to the one below, and to its right."""
-    tones = blur(cues.tones, BINOMIAL_3)
-    steps = np.diff(tones, axis=1), np.diff(tones, axis=2)
-    return [np.einsum("cyx,cyx->yx", step, step) for step in steps]
+    """Return the squared change of tone down each column of cells, and down the transpose's.
+
+    It is infinite beside a cell that is left out.
+    """
+    tones, steps = np.split(cues.planes[0], 2)[0], []
+    for planes, inside in (tones, cues.inside), (tones.swapaxes(1, 2), cues.inside.T):
+        change = np.diff(planes, axis=1)
+        squares = np.einsum("cyx,cyx->yx", change, change)
+        squares[~(inside[1:] & inside[:-1])] = np.inf
+        steps.append(np.ascontiguousarray(squares))
+    return steps
 
 
-def usual_edge(cues: Cues) -> float:
-    """Return the squared step that counts as an edge in an image like this one."""
-    return (
-        EDGE * float(np.mean([steps.sum() / max(steps.size, 1) for steps in squared_steps(cues)]))
-        + 1e-9
-    )
+def usual_edge(steps: list[np.ndarray]) -> float:
+    """Return the squared step that counts as an edge in images like these."""
+    finite = np.concatenate([own[own < np.inf] for own in steps])
+    return EDGE * float(finite.sum()) / max(len(finite), 1) + 1e-9
 
 
-def cell_links(cues: Cues, edge: float) -> list[np.ndarray]:
-    """Return how freely shares pass down and across; a squared step of `edge` lets a quarter by."""
-    down, across = (np.square(edge / (edge + steps)) for steps in squared_steps(cues))
-    if cues.valid is not None:
-        inside = shrink(cues.valid.astype(float32), 2) > 0
-        down *= inside[1:] & inside[:-1]
-        across *= inside[:, 1:] & inside[:, :-1]
-    return [down, np.ascontiguousarray(across.T)]
-
-
-def pool(shares: np.ndarray, links: list[np.ndarray], rounds: Iterable[int]) -> np.ndarray:
-    """Return the shares after some rounds of pooling, of which each reaches twice as far."""
+def pool(shares: np.ndarray, steps: list[np.ndarray], edge: float, rounds: range) -> np.ndarray:
+    """Return the shares, which are overwritten, after rounds that each reach twice as far."""
     for done in rounds:
         stiffness = float32((FIRST_REACH * 2**done) ** 2 / 2)
-        for link in links:
-            shares = np.array(shares, order="C")
-            in_parallel(pool_columns, shares.shape[2], 256, shares, link, stiffness)
-            shares = shares.swapaxes(1, 2)
+        for axis in (done % 2, 1 - done % 2):  # taking turns saves every other transposition
+            turned = contiguous(shares.swapaxes(1, 1 + axis))
+            links = steps[axis], float32(edge), stiffness
+            in_parallel(pool_columns, turned.shape[2], COLUMNS_AT_ONCE, turned, *links)
+            shares = turned.swapaxes(1, 1 + axis)
     return shares
+
+
+def contiguous(planes: np.ndarray) -> np.ndarray:
+    """Copy transposed planes in narrow strips, which is thrice as fast at widths like 1024."""
+    if planes.flags.c_contiguous:
+        return planes
+    copy = np.empty(planes.shape, float32)
+    for left in range(0, planes.shape[2], 16):
+        copy[..., left : left + 16] = planes[..., left : left + 16]
+    return copy
 
 
 @kernel
 def pool_columns(
-    left: int, right: int, shares: np.ndarray, links: np.ndarray, stiffness: float32
+    left: int, right: int, shares: np.ndarray, steps: np.ndarray, edge: float32, stiffness: float32
 ) -> None:
-    """Minimise Σ (new - old)² + stiffness Σ link (new - new below)², by Thomas's algorithm."""
-    height, width = shares.shape[1], right - left
-    passed, kept = np.empty((height, width), float32), np.ones(width, float32)
-    scale = np.empty(width, float32)
+    """Minimise Σ (new - old)² + stiffness Σ link⁴ (new - new below)², by Thomas's algorithm."""
+    (count, height, _), width = shares.shape, right - left
+    # A row holds a mean of itself and the rows above, which weighs as much as `held` cells.
+    passed, held = np.empty((height, width), float32), np.ones(width, float32)
     for y in range(height - 1):
-        link = links[y, left:right]
+        step = steps[y, left:right]
         for x in range(width):
-            pull = stiffness * link[x]
-            scale[x] = float32(1) / (kept[x] + pull)
-            passed[y, x] = pull * scale[x]
-            kept[x] = float32(1) + kept[x] * passed[y, x]
-        for k in range(len(shares)):
+            link = edge / (edge + step[x])
+            pull = stiffness * (link * link) * (link * link)
+            passed[y, x] = pull / (held[x] + pull)
+            held[x] = float32(1) + held[x] * passed[y, x]
+        for k in range(count):
             row, below = shares[k, y, left:right], shares[k, y + 1, left:right]
             for x in range(width):
-                below[x] += passed[y, x] * row[x]
-                row[x] *= scale[x]
-    for k in range(len(shares)):
-        row = shares[k, height - 1, left:right]
-        for x in range(width):
-            row[x] /= kept[x]
+                below[x] = row[x] + (below[x] - row[x]) / held[x]
+    for k in range(count):
         for y in range(height - 2, -1, -1):
             row, below = shares[k, y, left:right], shares[k, y + 1, left:right]
             for x in range(width):
-                row[x] += passed[y, x] * below[x]
+                row[x] += passed[y, x] * (below[x] - row[x])
 
 
-def label_pixels(cues: Cues, shares: np.ndarray, classes: np.ndarray) -> tuple:
-    """Return each pixel's class and that class's share."""
-    shares = np.ascontiguousarray(shares)
-    labels, best = (
-        np.empty(cues.brightness.shape, np.int32),
-        np.empty(cues.brightness.shape, float32),
-    )
-    step = FILTERED_AT_ONCE // len(labels[0])
-    in_parallel(label_rows, len(labels), step, shares, classes, labels, best)
-    if cues.valid is not None:
-        labels *= cues.valid
-        best *= cues.valid
-    return labels, best
+def label_pixels(cues: Cues, shares: np.ndarray, slopes: np.ndarray, classes: np.ndarray) -> tuple:
+    """Return each pixel's class and that class's share.
 
+    The cells' shares are interpolated, and `slopes` adds what a pixel's own tones say beyond
+    theirs, which resolves phases that are thinner than a cell.
+    """
+    codes, tones, valid, is_rgb = cues.image
+    shares = contiguous(shares)
+    if valid is not None:  # cells left out were not pooled, and must not sway their neighbours
+        shares *= cues.inside
+        fill_gaps(shares, cues.inside.astype(float32))
+    shares -= product(np.c_[slopes, slopes], cues.planes[0])  # a cell's tone is mean plus ridge
+    labels, best = np.empty(codes.shape[:2], np.int32), np.zeros(codes.shape[:2], float32)
 
-@kernel
-def label_rows(
-    top: int,
-    bottom: int,
-    shares: np.ndarray,
-    classes: np.ndarray,
-    labels: np.ndarray,
-    best: np.ndarray,
-) -> None:
-    for y in range(top, bottom):
-        for x in range(labels.shape[1]):
-            most = float32(-1)
-            for k in range(len(shares)):
-                if shares[k, y // 2, x // 2] > most:
-                    most, labels[y, x] = shares[k, y // 2, x // 2], classes[k]
-            best[y, x] = most
+    def label_rows(top: int, bottom: int) -> None:
+        groups = plane_groups(Quantised(codes[top:bottom], tones, None, is_rgb), None)
+        own = product(COLOUR_GAIN * slopes, np.concatenate(list(groups)))
+        add_doubled(shares, top, own)
+        own.max(axis=0, out=best[top:bottom])
+        for number, share in zip(classes, own, strict=True):
+            np.copyto(labels[top:bottom], number, where=share == best[top:bottom])
+
+    in_parallel(label_rows, len(codes), LABELLED_AT_ONCE // codes.shape[1])
+    if valid is not None:
+        labels *= valid
+        best *= valid
+    return labels, best.clip(max=1, out=best)
