@@ -56,7 +56,7 @@ def labelled(file: Path) -> Labelled:
 
 
 def mean_scores(photos: list[Labelled], results: list[np.ndarray]) -> list[str]:
-    rows: list[list[float]] = [
+    rows: list[list] = [
         [
             scores.psnr(image, texseg.paint(image, labels)),
             np.mean([scores.undersegmentation(labels, truth) for truth in truths]),

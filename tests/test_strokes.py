@@ -9,6 +9,8 @@ from skimage.segmentation import slic
 
 import texseg
 from texseg import segment_strokes
+from texseg._core.merging import AREA, FEATURES
+from texseg.strokes.borders import STIFFNESS, refine_borders
 from texseg.study import scores
 
 EFFORTS = pytest.mark.parametrize("effort", [1, 2, 3])
@@ -100,6 +102,36 @@ def test_k2_turns_strokes_along_the_grain():
     assert scores.axis_error(segment_strokes(image, 1200), field) < 0.8 * blind
 
 
+def literal_sweep(labels, planes, table, stiffness):
+    """Visit each pixel, turning the picture so that the stroke it may join is always above."""
+    for turns in (0, -1, 2, 1):
+        new, colours = np.rot90(labels, turns), np.rot90(planes, turns, (1, 2))
+        old = new.copy()
+        for y, x in np.argwhere(old > 0):
+            around, own, rival = old[y - 1 : y + 2, x - 1 : x + 2], old[y, x], old[y - 1, x]
+            joined = around[2, 1] == own and all(around[2, around[1] == own] == own)
+            if joined and rival not in (0, own):
+                votes = np.sum(
+                    [[1, 0, 1], [2, 0, 2], [1, 0, 1]] * (1 * (around == rival) - (around == own))
+                )
+                errors = np.sum((colours[:, y, x] - table[[own, rival], FEATURES:]) ** 2, axis=1)
+                if errors[0] - errors[1] + votes * stiffness * table[[own, rival], AREA].sum() > 0:
+                    new[y, x] = rival
+
+
+@pytest.mark.parametrize("count", [1, 3, 7])
+def test_borders_move_as_in_a_literal_sweep(photo, count):
+    rng = np.random.default_rng(count)
+    labels = np.pad(segment_strokes(photo[:45, :51], 30), 1) * (rng.random((47, 53)) > 0.02)
+    planes = rng.integers(0, 200, (count, *labels.shape), np.int16)
+    table = rng.integers(50, 150, (31, FEATURES + count)).astype(np.float32)
+    expected, moved = labels.copy(), labels.astype(np.uint16)
+    literal_sweep(expected, planes, table, STIFFNESS / (2 * table[1:, AREA].mean()))
+    refine_borders(moved, planes, table, 30, rounds=1)
+    assert np.array_equal(moved, expected)
+    assert np.mean(moved != labels) > 0.03
+
+
 @EFFORTS
 def test_threads_change_nothing(effort):
     image, results = np.tile(skimage.data.chelsea(), (2, 2, 2))[..., :5], []
@@ -108,6 +140,17 @@ def test_threads_change_nothing(effort):
         results.append(segment_strokes(image, effort=effort, channel_axis=-1))
         texseg.set_threads(previous)
     assert np.array_equal(*results)
+
+
+def test_labels_are_the_same_without_the_compiler(python):
+    script = """if True:
+        import skimage.data, texseg
+        image = skimage.data.astronaut()[100:140, 200:250]
+        for options in {}, {"channel_axis": 2}, {"effort": 3, "mask": image[..., 0] % 5 > 0}:
+            print(texseg.segment_strokes(image, **options).tolist())
+    """
+    plain, compiled = (python("-c", script, NUMBA_DISABLE_JIT=flag) for flag in "10")
+    assert (plain.stderr, plain.stdout) == ("", compiled.stdout)
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 13, 200])

@@ -93,7 +93,7 @@ def move(
     """Move each free pixel that gains by it, in colour and votes. Small strokes bend easily."""
     for k in free:
         i = uint64(start + k)
-        own, rival = labels[i], labels[uint64(start + k + ahead)]
+        own, rival = labels[i], labels[uint64(start + ahead + k)]
         gain = float32(int32(votes[k]) - EVEN_VOTE) * stiffness
         gain *= table[own, AREA] + table[rival, AREA]
         # With the first three planes apart, their loop is unrolled, which is twice as fast.
