@@ -1,5 +1,7 @@
-"""`segment_textures` beside Gabor + K-means. Usage: python -m benchmarks.textures [DATA]"""
+"""`segment_textures` beside its peers. Usage: python -m benchmarks.textures [DATA]"""
 
+import csv
+import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -7,109 +9,136 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from skimage.segmentation import felzenszwalb
 from threadpoolctl import threadpool_limits
 
 import texseg
+from benchmarks import texture_sets as sets
 from benchmarks.gabor import gabor_kmeans
+from benchmarks.texture_scores import adjusted_rand, best_overlaps, covering
+from benchmarks.texture_sets import Case
 from benchmarks.timing import best_times, print_table, resized
 from texseg import read_image, segment_textures
 from texseg._core.compiled import thread_count
 from texseg.study import samples
 from texseg.study.mosaics import compose, layout
-from texseg.study.random_mosaics import EVEN_PLATES, SEEDS, part_of, random_mosaic
-from texseg.study.scores import accuracy
+from texseg.study.scores import accuracy, label_means
 
-Mosaic = tuple[np.ndarray, np.ndarray]  # an image and its truth
-
-
-def with_truth(image: Path, truth: Path) -> Mosaic:
-    values = np.array(Image.open(truth))
-    labels = np.unique(values, return_inverse=True)[1].reshape(values.shape) + 1
-    return read_image(image), labels
+Rows = Iterator[list[object]]
+VISIBLE = [3, 2, 1]  # Sentinel-2's red, green and blue
 
 
-def grey(path: Path | str) -> np.ndarray:
-    return np.rint(samples.texture(path)).astype(np.uint8)
+def means(results: Iterable[Sequence[float]], digits: int = 2) -> list[str]:
+    return [f"{mean:.{digits}f}" for mean in np.mean(list(results), axis=0)]
 
 
-def even_plates(data: Path | None, part: str) -> list[np.ndarray]:
-    files = [data / f"brodatz/D{n}.gif" for n in part_of(EVEN_PLATES, part)] if data else []
-    return [grey(file) for file in files if file.exists()]
+def three_ways(case: Case) -> list[np.ndarray]:
+    """Return the labels of the peer and ours with K given, and ours with K found."""
+    count = len(set(np.unique(case.truths[0])) - {0})
+    given = gabor_kmeans(case.image, count), segment_textures(case.image, count)
+    return [*given, segment_textures(case.image)]
 
 
-def mosaics_of(textures: Sequence[np.ndarray], part: str, count: int = 100) -> list[Mosaic]:
-    return [random_mosaic(textures, seed) for seed in SEEDS[part][:count] if len(textures) > 1]
+def real_rows(data: Path, folds: Sequence[int]) -> Rows:
+    for name in ("pairs", "steel", "coating", "fray"):
+        if cases := [case for fold in folds for case in sets.cases(data, name, fold)]:
+            scores = ([adjusted_rand(x, c.truths[0]) for x in three_ways(c)] for c in cases)
+            yield [name, len(cases), *means(scores)]
 
 
-def data_sets(data: Path | None, part: str) -> Iterator[tuple[str, list[Mosaic]]]:
-    def files(pattern: str) -> Sequence[Path]:
-        return part_of(sorted(data.glob(pattern)), part) if data else []
-
-    yield "Outex", [with_truth(f, f.with_stem("gt")) for f in files("outex/[0-9]*.png")]
-    randen = files("randen/*_img.png")
-    yield "Randen", [with_truth(f, f.with_stem(f.stem.replace("_img", "_gt"))) for f in randen]
-    yield "Brodatz mosaics", mosaics_of(even_plates(data, part), part)
-    colours = sorted(data.glob("colour/*.png")) if data else []
-    swatches = [samples.photograph(f) for f in colours if "meadow" not in f.name]  # a landscape
-    yield "Colour mosaics", mosaics_of(part_of(swatches, part), part, 20)
-    if part == "held-out":
-        yield "Mosaics of data/", mosaics_of([grey(name) for name in samples.SWATCHES], part, 30)
+def as_jpeg(image: np.ndarray) -> np.ndarray:
+    file = io.BytesIO()
+    Image.fromarray(image).save(file, "JPEG", quality=90)
+    return np.array(Image.open(file))
 
 
-def score_rows(data: Path | None, part: str) -> Iterator[list[object]]:
-    for name, mosaics in data_sets(data, part):
-        results = []
-        for image, truth in mosaics:
-            count, found = int(truth.max()), segment_textures(image)
-            given = gabor_kmeans(image, count), segment_textures(image, count)
-            results.append([*(accuracy(x, truth) for x in (*given, found)), found.max() == count])
-        if results:
-            *means, right = np.mean(results, axis=0)
-            yield [name, len(results), *(f"{mean:.3f}" for mean in means), f"{right:.0%}"]
-        else:
-            yield [name, "not in DATA", "", "", "", ""]
+def photograph_row(cases: Sequence[Case]) -> list[object]:
+    scores = []
+    for image, truths in cases:
+        labels, peer = segment_textures(image), felzenszwalb(image, 500, 0.8, 2000)
+        agreements = (
+            accuracy(segment_textures(image[1:, 1:]), labels[1:, 1:]),
+            accuracy(segment_textures(image[:, ::-1]), labels[:, ::-1]),
+            accuracy(segment_textures(as_jpeg(image)), labels),
+        )
+        coverings = covering(peer, truths), covering(labels, truths)
+        scores.append([*coverings, labels.max() == 1, *(np.array(agreements) < 0.8)])
+    return [len(cases), *means(scores)]
 
 
-def property_rows(textures: Sequence[np.ndarray]) -> Iterator[list[object]]:
-    """Score what should make a border and what should not, always with K found."""
+def wound_row(folder: Path) -> list[object]:
+    """Take the smoother of two textures as open, and compare its share with the set's own."""
+    errors = []
+    for row in csv.DictReader((folder / "open.csv").read_text().splitlines()):
+        image = read_image(folder / row["file"])
+        labels = segment_textures(image, 2)
+        roughness = label_means(labels, np.abs(np.gradient(image.astype(float), axis=1)))
+        share = np.mean(labels == roughness[-2:].argmin() + 1)
+        errors.append(100 * abs(share - float(row["share_open"])))
+    return [len(errors), f"{np.median(errors):.0f}", sum(error > 20 for error in errors)]
 
-    def row(name: str, mosaics: Iterable[Mosaic]) -> list[object]:
-        pairs = [(segment_textures(image), truth) for image, truth in mosaics]
-        right = np.mean([labels.max() == truth.max() for labels, truth in pairs])
-        return [name, len(pairs), f"{np.mean([accuracy(*p) for p in pairs]):.3f}", f"{right:.0%}"]
 
-    def alone(images: Iterable[np.ndarray]) -> list[Mosaic]:
-        return [(image, np.ones(image.shape[:2], int)) for image in images]
+def satellite_rows(data: Path) -> Rows:
+    for file in sorted(data.glob("real/satellite/*.tif")):
+        image, [truth] = np.asarray(read_image(file)), sets.truths_of(file, "satellite")
+        counts = None, len(set(np.unique(truth)) - {0})
+        results = [segment_textures(image, count, channel_axis=-1) for count in counts]
+        results += [segment_textures(image[..., VISIBLE], count) for count in counts]
+        yield [file.stem, *(f"{adjusted_rand(labels, truth):.2f}" for labels in results)]
+
+
+def mosaic_rows(named: dict[str, list[Case]]) -> Rows:
+    for name, cases in named.items():
+        scores = []
+        for case in cases:
+            results, [truth] = three_ways(case), case.truths
+            scores.append([*(accuracy(x, truth) for x in results), results[2].max() == truth.max()])
+        if scores:
+            yield [name, len(cases), *means(scores, 3)]
+
+
+def property_rows(textures: Sequence[np.ndarray]) -> Rows:
+    """Count how often what should make a border does, and what should not does not."""
+
+    def alone(name: str, images: Iterable[np.ndarray]) -> list[object]:
+        right = [segment_textures(image).max() == 1 for image in images]
+        return [f"One region: {name}", len(right), f"{np.mean(right):.0%}"]
+
+    def found(name: str, images: Iterable[np.ndarray], truth: np.ndarray) -> list[object]:
+        right = [best_overlaps(segment_textures(image), truth)[1] > 0.5 for image in images]
+        return [f"Found: {name}", len(right), f"{np.mean(right):.0%}"]
 
     def lit(image: np.ndarray) -> list[np.ndarray]:
         y, x = np.indices(image.shape) / np.reshape(image.shape, (2, 1, 1)) - 0.5
         return [image * (1 + 0.5 * x), image * (1 - 0.8 * (x**2 + y**2))]
 
-    rng, disc = np.random.default_rng(SEEDS["held-out"][0]), layout("curved", 256, 2)
-    crops = [compose([texture], np.ones_like(disc)) for texture in textures]
-    inside = disc == 2
-    yield row("One texture, whole and 256²", alone([*textures, *crops]))
-    yield row("One texture, lit by a ramp or vignette", alone(i for t in textures for i in lit(t)))
-    sides = (64, 128, 256, 512, 1024)
-    yield row("Noise or flat", alone(g * rng.normal(size=(n, n)) for n in sides for g in (0, 1, 1)))
-    yield row("Brighter by one deviation", [(c + inside * c.std(), disc) for c in crops])
+    rng, disc = np.random.default_rng(0), layout("curved", 256, 2)
+    crops, inside = [compose([texture], np.ones_like(disc)) for texture in textures], disc == 2
+    yield alone("one texture, whole and cut to 256²", [*textures, *crops])
+    yield alone("one texture under a ramp or a vignette", (i for t in textures for i in lit(t)))
+    noises = [gain * rng.normal(size=(side, side)) for side in (64, 256) for gain in (0, 1, 1)]
+    yield alone("noise or flat", noises)
+    small = 1 + (np.hypot(*(np.indices((512, 512)) - [[[220]], [[300]]])) < 25.6)
+    pairs = [[ground, textures[i - shift]] for i, ground in enumerate(textures) for shift in (1, 3)]
+    yield found("a disc a tenth of the image wide", (compose(p, small) for p in pairs), small)
+    yield found("brighter by one deviation", (c + inside * c.std() for c in crops), disc)
     tint = inside[..., None] * np.array([10, -10, 0])
-    yield row("Redder by 10 levels", [(c[..., None] + tint, disc) for c in crops])
+    yield found("redder by 10 levels of 255", (c[..., None] + tint for c in crops), disc)
     y, x = np.indices(disc.shape)
-    angles = [angle + inside * np.pi / 6 for angle in rng.uniform(0, np.pi, 10)]
-    stripes = [np.sin(0.8 * (x * np.cos(a) + y * np.sin(a))) for a in angles]
-    yield row("Noisy stripes turned by 30°", [(rng.normal(s, 0.3), disc) for s in stripes])
-    small = [image for image, _ in mosaics_of(textures, "held-out", 40) if len(image) <= 512]
-    for zoom in (2, 4):
-        large = [resized(image, zoom * len(image), zoom * image.shape[1]) for image in small]
-        truths = [segment_textures(image).repeat(zoom, 0).repeat(zoom, 1) for image in small]
-        name = f"Mosaic enlarged {zoom}×, against its own result"
-        yield row(name, zip(large, truths, strict=True))
+    angles = [angle + inside * np.pi / 6 for angle in rng.uniform(0, np.pi, len(textures))]
+    stripes = [rng.normal(np.sin(0.8 * (x * np.cos(a) + y * np.sin(a))), 0.3) for a in angles]
+    yield found("noisy stripes turned by 30°", stripes, disc)
+    mosaics = [image for image, _ in sets.mosaics(textures, range(3000, 3000 + 2 * len(textures)))]
+    alike = []
+    for image in mosaics:
+        large = segment_textures(resized(image, *np.multiply(image.shape, 2)))
+        alike.append(accuracy(large[::2, ::2], segment_textures(image)) > 0.95)
+    yield ["Same on 95% of pixels: a mosaic enlarged 2×", len(alike), f"{np.mean(alike):.0%}"]
 
 
-def time_rows() -> Iterator[list[object]]:
-    textures, most = [grey(name) for name in samples.SWATCHES[:5]], thread_count()
-    for side, repeats in ((512, 15), (2048, 3)):
+def time_rows(repeats_by_side: dict[int, int]) -> Rows:
+    textures, most = [sets.grey(name) for name in samples.SWATCHES[:5]], thread_count()
+    for side, repeats in repeats_by_side.items():
         image = compose(textures, layout("slanted", side, len(textures)))
         for threads in sorted({1, most}):
             texseg.set_threads(threads)
@@ -119,25 +148,44 @@ def time_rows() -> Iterator[list[object]]:
             }
             with threadpool_limits(threads):
                 ours, peer = best_times(calls, repeats).values()
-            yield [
-                f"{side}²",
-                threads,
-                f"{1e3 * ours:.0f}",
-                f"{1e3 * peer:.0f}",
-                f"{peer / ours:.1f}",
-            ]
+            times = f"{1e3 * ours:.0f}", f"{1e3 * peer:.0f}"
+            yield [f"{side}²", threads, *times, f"{peer / ours:.1f}"]
 
 
-def main(data: Path | None) -> None:
-    print_table(["pixels", "threads", "ms, K found", "peer's ms, K given", "ratio"], time_rows())
-    for part in ("held-out", "tuning") if data else ("held-out",):
-        header = [part, "images", "peer, K given", "K given", "K found", "K right"]
-        print_table(header, score_rows(data, part))
-    plates = even_plates(data, "held-out")
-    if not plates:
-        print("\nNo DATA/brodatz, so the swatches in data/ stand in for its plates.")
-    textures = plates or [grey(name) for name in samples.SWATCHES]
-    print_table(["K found", "images", "accuracy", "K right"], property_rows(textures))
+def score_part(data: Path, part: str, folds: Sequence[int]) -> None:
+    ways = ["images", "peer, K given", "K given", "K found"]
+    print_table([f"ARI, {part}", *ways], real_rows(data, folds))
+    if photographs := [case for fold in folds for case in sets.cases(data, "bsds500", fold)]:
+        header = [f"BSDS500, {part}", "felzenszwalb", "covering", "one region"]
+        print_table([*header, "crop", "flip", "JPEG"], [photograph_row(photographs)])
+    named = {n: [c for f in folds for c in sets.cases(data, n, f)] for n in sets.PUBLISHED_MOSAICS}
+    plates = [plate for fold in folds for plate in sets.plates(data, fold)]
+    named["Brodatz plates"] = sets.mosaics(plates, range(2000, 2060))
+    colours = [texture for fold in folds for texture in sets.colour_textures(data, fold)]
+    named["colour textures"] = sets.mosaics(colours, range(2000, 2010))
+    print_table([f"accuracy, {part}", *ways, "K right"], mosaic_rows(named))
+
+
+def main(data: Path | None, quick: bool = False) -> None:
+    sizes = {128: 1} if quick else {512: 15, 2048: 3}
+    header = ["pixels", "threads", "ms, K found", "peer's ms, K given", "ratio"]
+    print_table(header, time_rows(sizes))
+    textures = sets.plates(data, sets.HELD_BACK) if data else []
+    if data:
+        score_part(data, "held back", [sets.HELD_BACK])
+        score_part(data, "fitted on", sets.FITTED)
+        if (data / "real/wounds").exists():
+            header = ["wound frames", "median error, points", "over 20 points off"]
+            print_table(header, [wound_row(data / "real/wounds")])
+        header = ["ARI", "13 bands, K found", "K given", "3 visible, K found", "K given"]
+        print_table(header, satellite_rows(data))
+    if not textures:
+        print("\nNo DATA/brodatz, so swatches that the rule was fitted on stand in.")
+        textures = [sets.grey(name) for name in samples.SWATCHES[: 3 if quick else None]]
+        named = {"swatches": sets.mosaics(textures, range(2000, 2001 if quick else 2030))}
+        header = ["accuracy", "images", "peer, K given", "K given", "K found", "K right"]
+        print_table(header, mosaic_rows(named))
+    print_table(["with K found", "images", "right"], property_rows(textures))
 
 
 if __name__ == "__main__":

@@ -75,6 +75,7 @@ def test_two_radar_channels_lose_no_pixel():
     speckle = np.random.default_rng(0).exponential([0.2, 0.03], (90, 120, 2))
     for image in (speckle, 10 * np.log10(speckle), (speckle * 100).astype(np.uint16)):
         assert texseg.segment_strokes(image).all()
+        assert texseg.segment_textures(image).all()
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])

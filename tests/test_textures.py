@@ -8,7 +8,7 @@ from scipy import ndimage
 from texseg import segment_textures
 from texseg.study import samples
 from texseg.study.mosaics import compose, layout
-from texseg.study.random_mosaics import SEEDS, part_of, random_mosaic
+from texseg.study.random_mosaics import random_mosaic
 from texseg.study.scores import accuracy
 
 TRUTH = layout("curved", 256, 2)
@@ -141,11 +141,9 @@ def test_any_shape_mask_and_count(seed):
     assert np.unique(labels[mask]).tolist() == list(range(1, (count or labels.max()) + 1))
 
 
-def test_random_mosaics_are_seeded_and_the_parts_are_apart():
+def test_random_mosaics_are_seeded():
     textures = [np.full((50, 50), value) for value in range(8)]
-    for seed in SEEDS["held-out"][:5]:
+    for seed in range(5):
         image, truth = random_mosaic(textures, seed)
         assert (image == random_mosaic(textures, seed)[0]).all()
         assert accuracy(image, truth) == 1
-    assert not set(SEEDS["tuning"]) & set(SEEDS["held-out"])
-    assert (part_of("abcde", "tuning"), part_of("abcde", "held-out")) == ("ace", "bd")

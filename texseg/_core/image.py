@@ -209,8 +209,3 @@ def row_parts(array: np.ndarray) -> list[slice]:
     """Cut the rows into parts of about `PART` values."""
     step = max(PART // array[0].size, 1)
     return [slice(top, top + step) for top in range(0, len(array), step)]
-
-
-def colour_and_validity(image: ArrayLike, mask: ArrayLike | None = None) -> tuple[Any, Any]:
-    """Superseded by `as_raster`."""
-    return as_raster(image, mask)[:2]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg._core.compiled import in_parallel
-from texseg._core.image import PART, WHITES, Raster, as_raster, kernel_input, row_parts, take_apart
+from texseg._core.image import PART, WHITES, Raster, kernel_input, row_parts, take_apart
 
 STEPS = 255 * 16  # codes between black and white; a multiple of 255 keeps 8-bit images exact
 # Where an image is sampled: the R2 sequence, which covers a square evenly without a grid.
@@ -105,16 +105,13 @@ def sample_of(band: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
     return np.concatenate([rest, ground.repeat(len(rest) + 1)])
 
 
-def quantise(raster: Any, ranges: Any = None, *old: Any, steps: int = STEPS) -> Any:
+def quantise(raster: Raster, ranges: ArrayLike | None = None, *, steps: int = STEPS) -> Quantised:
     """Return the `Quantised` of a `Raster`: tones in `steps` (at most 9362), alike for all types.
 
     `ranges` is (C, 2), by default `value_ranges(raster)`. Given it, a pixel's tone depends on no
     other pixel. Tones are linear from black to white and logarithmic beyond, so that outliers
     cannot flatten the rest and yet stay apart.
     """
-    if old:
-        codes, tones, valid, _ = quantise(Raster(raster, ranges, False), [old] * raster.shape[2])
-        return Levels(codes, tones[0], valid)
     bands, valid, is_rgb = raster
     black, white = np.asarray(value_ranges(raster) if ranges is None else ranges, np.float64).T
     with np.errstate(all="ignore"):
@@ -181,22 +178,3 @@ def as_bytes(image: ArrayLike, channel_axis: int | None = None, ranges: Any = No
     if raster.valid is not None:
         rgba[~raster.valid] = 0
     return rgba
-
-
-class Levels(NamedTuple):
-    """Superseded by `Quantised`."""
-
-    codes: np.ndarray
-    tones: np.ndarray
-    valid: np.ndarray | None
-
-
-def value_range(colour: np.ndarray, valid: np.ndarray | None) -> Range:
-    """Superseded by `value_ranges`."""
-    return bulk_range(sample_of(colour, valid))
-
-
-def stretched_levels(image: ArrayLike, mask: ArrayLike | None = None) -> Levels:
-    """Superseded by `quantise`."""
-    colour, valid, _ = as_raster(image, mask)
-    return quantise(colour, valid, *value_range(colour, valid))

@@ -1,26 +1,17 @@
-"""Seeded random mosaics, and the split of the data into a tuning and a held-out part."""
+"""Seeded random mosaics."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from texseg.study.mosaics import LAYOUTS, compose, equal_shares, layout
 
-Item = TypeVar("Item")
-
-SEEDS = {"tuning": range(1000), "held-out": range(1000, 1100)}
 SIDES = (256, 320, 384, 512, 640, 768, 1024)
 # The odd-numbered Brodatz plates that are even in brightness and grain.
 EVEN_PLATES = (
     *(1, 3, 5, 9, 11, 15, 17, 21, 29, 33, 35, 49, 51, 53, 55),
     *(57, 65, 75, 77, 79, 83, 85, 87, 95, 97, 101, 103, 105, 109, 111),
 )
-
-
-def part_of(items: Sequence[Item], part: str) -> Sequence[Item]:
-    """Return the first, third, ... item for "tuning", and the others for "held-out"."""
-    return items[list(SEEDS).index(part) :: 2]
 
 
 def random_cells(rng: np.random.Generator, shape: tuple[int, int], count: int) -> np.ndarray:

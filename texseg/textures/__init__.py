@@ -1,46 +1,66 @@
 """Regions of like texture: their number, their places and their borders."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg._core.checks import check_count
-from texseg._core.image import bounding_box, colour_and_validity, row_parts
-from texseg._core.tones import quantise, value_range
-from texseg.textures.bands import band_variances
-from texseg.textures.gaussians import project
-from texseg.textures.merging import merge_patches
-from texseg.textures.patches import PATCHES, first_patches, telling_axes
-from texseg.textures.pyramid import Pyramid, build_pyramid
+from texseg._core.checks import check_count, check_number
+from texseg._core.image import Raster, as_raster, crop_to_valid, uncrop
+from texseg._core.tones import quantise
+from texseg.textures.bands import telling_bands
+from texseg.textures.evidence import scene_of
+from texseg.textures.features import measure
+from texseg.textures.frame import reframe, unframe
+from texseg.textures.merging import fitted_rule, merge_rounds
+from texseg.textures.model import segment_by_scribbles
+from texseg.textures.planes import plane_groups, usable_pixels
 from texseg.textures.refining import fine_borders, pixel_borders
+from texseg.textures.windows import Windows, default_scale, first_octave, window_level, windows_of
 
 __all__ = ["segment_textures"]
 
 MOST_TEXTURES = 100
+LEAST_SCALE = 4
 
 
 def segment_textures(
-    image: ArrayLike, n_textures: int | None = None, *, mask: ArrayLike | None = None
+    image: ArrayLike,
+    n_textures: int | None = None,
+    *,
+    mask: ArrayLike | None = None,
+    scribbles: ArrayLike | None = None,
+    scale: float | None = None,
+    channel_axis: int | None = None,
 ) -> np.ndarray:
     """Divide an image into regions of like texture, and find how many there are.
 
-    Regions differ in the variance of some band of scale and direction, in brightness or in
-    colour. One texture may lie in several places. The working scale comes from the image:
-    a region needs to be about a tenth of the image wide.
+    Regions differ in their variance at some wavelength and direction, in brightness or in
+    colour. One texture may lie in several places.
 
     Parameters
     ----------
-    image : (H, W) or (H, W, 1 to 4) array, or Pillow image
-        Grey or colour, in any units. NaN and fully transparent pixels are left out.
+    image : (H, W) or (H, W, C) array, or Pillow image
+        Grey, RGB or up to 200 bands, in any units. NaN, masked and fully transparent pixels
+        are left out.
     n_textures : int, optional
-        Return exactly this many labels, from 1 to 100. By default regions merge until
-        all that are left differ clearly, and an even texture gives one label.
+        Return exactly this many labels, from 1 to 100. By default regions merge until all that
+        are left probably differ, and an even texture gives one label.
     mask : (H, W) bool array, optional
         Pixels that are False are left out.
+    scribbles : (H, W) integer array, optional
+        Examples of each texture, marked with its number; 0 is unmarked. The result uses those
+        numbers. Thin or dispersed phases need scribbles. Not with `n_textures` or `scale`.
+    scale : float, optional
+        The width in pixels of the smallest region wanted, at least 4. The default is a tenth
+        of the image's side. Give less for a large image with small regions.
+    channel_axis : int, optional
+        The axis of the channels, to say that all are bands of data: no RGB, and no alpha.
 
     Returns
     -------
     labels : (H, W) int32 array
-        1..K without gaps, and 0 for the pixels left out.
+        1..K without gaps, or the scribbles' numbers; 0 for the pixels left out.
 
     References
     ----------
@@ -54,32 +74,57 @@ def segment_textures(
     >>> int(segment_textures(image).max())
     2
     """
+    if scribbles is not None:
+        if n_textures is not None or scale is not None:
+            raise ValueError("Scribbles set the textures and their scale; give no other setting.")
+        return segment_by_scribbles(image, scribbles, mask=mask, channel_axis=channel_axis)
     if n_textures is not None:
         n_textures = check_count("n_textures", n_textures, 1, MOST_TEXTURES)
-    colour, valid = colour_and_validity(image, mask)
-    labels, box = np.zeros(colour.shape[:2], np.int32), np.s_[:, :]
-    if valid is not None:
-        if not valid.any():
-            check_room(n_textures, 0)
-            return labels
-        box = bounding_box(valid)
-        colour, valid = colour[box], None if valid[box].all() else valid[box]
-    pyramid = build_pyramid(quantise(colour, valid, *value_range(colour, valid)))
-    regions, inside = find_regions(pyramid, n_textures), labels[box]
-    for part in row_parts(inside):
-        inside[part] = regions[part] + 1 if valid is None else (regions[part] + 1) * valid[part]
-    return labels
+    if scale is not None:
+        scale = check_number("scale", scale, LEAST_SCALE, 1e9)
+    whole = as_raster(image, mask, channel_axis)
+    if whole.valid is not None and not whole.valid.any():
+        check_room(n_textures, 0)
+        return np.zeros(whole.valid.shape, np.int32)
+    cropped, box = crop_to_valid(whole)
+    raster, framings = unframe(cropped)
+    regions = reframe(find_regions(raster, n_textures, scale), framings)
+    labels = np.add(regions, 1, dtype=np.int32, order="C")
+    if cropped.valid is not None:
+        labels *= cropped.valid
+    return uncrop(labels, box, whole.bands.shape)
 
 
-def find_regions(pyramid: Pyramid, n_textures: int | None) -> np.ndarray:
-    """Run the steps, and return each pixel's label, counted from 0."""
-    coarse, fine = band_variances(pyramid)
+class Survey(NamedTuple):
+    """An image at three sizes."""
+
+    planes: np.ndarray  # pixels, which settle the borders last
+    fine: Windows  # which move them before that
+    coarse: Windows  # which find the textures
+    scale: float
+
+
+def survey(raster: Raster, scale: float | None = None) -> Survey:
+    """Choose the windows and the bands, and measure the features."""
+    shape, usable = raster.bands.shape[:2], usable_pixels(raster.valid)
+    scale = min(scale or default_scale(shape, raster.valid), max(shape))
+    level = window_level(shape, scale)
+    groups = list(plane_groups(telling_bands(quantise(raster), usable, level), usable))
+    first = min(first_octave(planes[0], level) for planes in groups)
+    fine = min(max(level - 2, first + 1), level)
+    bands = [measure(planes, usable, fine, range(first, level + 1)) for planes in groups]
+    planes = groups[0] if len(groups) == 1 else np.concatenate(groups)
+    windows = [windows_of(bands, at, raster.valid) for at in (fine, level)]
+    return Survey(planes, windows[0], windows[1], scale)
+
+
+def find_regions(raster: Raster, n_textures: int | None, scale: float | None) -> np.ndarray:
+    """Run the steps, and return each pixel's region, counted from 0."""
+    planes, fine, coarse, scale = survey(raster, scale)
     check_room(n_textures, int(coarse.valid.sum()))
-    axes = telling_axes(coarse)
-    features = project(axes, coarse.features)
-    patches = first_patches(features, coarse.valid, max(PATCHES, 2 * (n_textures or 0)))
-    regions, _ = merge_patches(features, axes, coarse, patches, n_textures)
-    return pixel_borders(fine_borders(regions, fine, pyramid), fine.level, pyramid)
+    *_, last = merge_rounds(scene_of(coarse, scale), n_textures, fitted_rule())
+    labels = fine_borders(last.labels, 2 ** (coarse.level - fine.level), fine)
+    return pixel_borders(labels, fine.level, planes, raster.valid)
 
 
 def check_room(n_textures: int | None, windows: int) -> None:
@@ -87,5 +132,5 @@ def check_room(n_textures: int | None, windows: int) -> None:
     if n_textures and n_textures > windows:
         raise ValueError(
             f"n_textures={n_textures} is not possible: the pixels that count fill only {windows} "
-            "windows; give fewer textures, or a larger image or mask."
+            "windows; give fewer textures, a smaller scale, or a larger image or mask."
         )

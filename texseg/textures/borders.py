@@ -3,13 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import float32
+from scipy.ndimage import find_objects
 
-from texseg._core.compiled import helper, inline, kernel
-from texseg.textures.filters import RADIUS, gaussian
-from texseg.textures.gaussians import interior_weights, mahalanobis, mean_and_scatter, moments
+from texseg._core.compiled import kernel
+from texseg._core.filters import blur_rows, gaussian
+from texseg.textures.gaussians import interior_weights, mahalanobis, region_gaussians
 
 SHRINKAGE = 30  # a region's covariance leans on the pooled one as if on this many windows
-TAIL = 6  # degrees of freedom of the Student distribution of a region's windows
+FREEDOM = 6  # degrees of freedom of the Student distribution of a region's windows
+MOST_CLAIMS = 1 << 23  # of a region on a window; hundreds of scattered regions would make more
 
 
 class Field(NamedTuple):
@@ -33,36 +36,43 @@ def relabel(
 ) -> np.ndarray:
     """Give each window to the nearby region that explains it best and that its neighbours favour.
 
-    This is mean-field inference in a Potts model. A region competes only around its bounding
-    box, so the work hardly grows with the number of regions.
+    This is mean-field inference in a Potts model. A region claims only the windows around its
+    bounding box, so the work hardly grows with the number of regions.
     """
-    count, size = labels.max() + 1, len(features)
+    boxes = grown_boxes(labels, field.reach)
+    areas = boxes[:, 2] * boxes[:, 3]
+    if areas.sum() > MOST_CLAIMS:
+        return labels
     step = field.step if valid.sum() > 1024 * field.step else 1
     sample = labels[::step, ::step]
     weights = interior_weights(sample, valid[::step, ::step])
-    weight, means, scatter = mean_and_scatter(moments(features, sample, weights, count, step))
-    pooled = scatter.sum(axis=0) / weight.sum() + 1e-3 * np.eye(size)
-    roots = np.linalg.cholesky((scatter + SHRINKAGE * pooled) / (weight + SHRINKAGE)[:, None, None])
-    volumes = np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1).astype(np.float32)
+    means, covariances = region_gaussians(features, sample, weights, len(boxes), SHRINKAGE, step)
+    roots = np.linalg.cholesky(covariances)
+    volumes = np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1).astype(float32)
 
-    boxes = bounding_boxes(labels, count, field.reach)
-    fits = np.log(mahalanobis(features, boxes, means, roots) + TAIL)
-    fits *= -field.trust * (TAIL + size) / 2
-    fits -= np.repeat(field.trust * volumes, boxes[:, 2] * boxes[:, 3])
-    taps = gaussian(field.sigma) * np.float32(field.pull) ** 0.5
-    lines, moved = box_lines(boxes, labels.shape[1]), labels.flatten()
-    scratch = np.zeros((2, (len(labels) + 2 * RADIUS + 1) * (labels.shape[1] + RADIUS)), np.float32)
-    cap = np.float32(field.cap)
-    mean_field(fits, boxes, lines, moved, valid.ravel(), taps, cap, field.sweeps, scratch)
-    return moved.reshape(labels.shape)
+    fits = np.log(mahalanobis(features, boxes, means, roots) + FREEDOM)
+    fits = -field.trust * (fits * ((FREEDOM + len(features)) / 2) + volumes.repeat(areas))
+    taps, moved = gaussian(field.sigma) * float32(field.pull**0.5), labels.astype(np.intp, "C")
+    mean_field(fits, boxes, moved, valid, taps, float32(field.cap), field.sweeps)
+    return moved
 
 
-def box_lines(boxes: np.ndarray, width: int) -> np.ndarray:
-    """List each row of each box: label, start in the grid, start among the fits, and length."""
-    label = np.repeat(np.arange(len(boxes)), boxes[:, 2])
-    top, left, _, length = boxes[label].T
-    y = top + np.arange(len(label)) - np.searchsorted(label, label)
-    return np.stack([label, y * width + left, np.cumsum(length) - length, length], axis=1)
+def grown_boxes(labels: np.ndarray, margin: int) -> np.ndarray:
+    """Return the top, left, height and width of each label's bounding box, with a margin."""
+    ends = np.array([(y.start, x.start, y.stop, x.stop) for y, x in find_objects(labels + 1)])
+    first = np.maximum(ends[:, :2] - margin, 0)
+    return np.hstack([first, np.minimum(ends[:, 2:] + margin, labels.shape) - first])
+
+
+def at_border(labels: np.ndarray) -> np.ndarray:
+    """Tell the places that touch another label."""
+    down, across = labels[1:] != labels[:-1], labels[:, 1:] != labels[:, :-1]
+    border = np.zeros(labels.shape, bool)
+    border[1:] = down
+    border[:-1] |= down
+    border[:, 1:] |= across
+    border[:, :-1] |= across
+    return border
 
 
 def keep_every_label(new: np.ndarray, old: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -77,108 +87,53 @@ def keep_every_label(new: np.ndarray, old: np.ndarray, valid: np.ndarray) -> np.
 
 
 @kernel
-def bounding_boxes(labels: np.ndarray, count: int, margin: int) -> np.ndarray:
-    """Return each label's top, left, height and width, with a margin."""
-    height, width = labels.shape
-    boxes = np.zeros((count, 4), np.intp)
-    for k in range(count):
-        boxes[k, 0], boxes[k, 1] = height, width
-    for y in range(height):
-        for x in range(width):
-            k = labels[y, x]
-            if 0 < x < width - 1 and labels[y, x - 1] == k == labels[y, x + 1]:
-                continue
-            boxes[k, 0], boxes[k, 1] = min(boxes[k, 0], y), min(boxes[k, 1], x)
-            boxes[k, 2], boxes[k, 3] = y + 1, max(boxes[k, 3], x + 1)
-    for k in range(count):
-        for axis, side in enumerate((height, width)):
-            boxes[k, axis] = max(boxes[k, axis] - margin, 0)
-            boxes[k, axis + 2] = min(boxes[k, axis + 2] + margin, side) - boxes[k, axis]
-    return boxes
-
-
-@kernel
 def mean_field(
     fits: np.ndarray,
     boxes: np.ndarray,
-    lines: np.ndarray,
     labels: np.ndarray,
     valid: np.ndarray,
     taps: np.ndarray,
-    cap: float,
+    cap: float32,
     sweeps: int,
-    scratch: np.ndarray,
 ) -> None:
-    """Repeat belief ∝ exp(fit + blurred belief) from the flat `labels`, then overwrite them.
+    """Repeat belief ∝ exp(fit + blurred belief), starting from `labels`, then overwrite those.
 
-    Fits and beliefs lie box after box, and `lines` tells where.
+    There is a fit and a belief for each claim of a region on a window, box after box.
     """
-    beliefs, grid = np.empty_like(fits), np.full(len(labels), -np.inf, np.float32)
-    for n in range(len(lines)):
-        best, fit = grid[lines[n, 1] :], fits[lines[n, 2] :]
-        for x in range(lines[n, 3]):
-            best[x] = max(best[x], fit[x])
-    for n in range(len(lines)):
-        best, owner, counts = grid[lines[n, 1] :], labels[lines[n, 1] :], valid[lines[n, 1] :]
-        fit, belief, k = fits[lines[n, 2] :], beliefs[lines[n, 2] :], lines[n, 0]
-        for x in range(lines[n, 3]):
-            fit[x] = max(fit[x] - best[x], -cap) if counts[x] else 0
-            belief[x] = owner[x] == k
+    beliefs, blurred = np.empty(len(fits), float32), np.empty(len(fits), float32)
+    windows, regions = np.empty(len(fits), np.uint32), np.empty(len(fits), np.uint32)
+    best, totals, claim = np.empty(labels.size, float32), np.empty(labels.size, float32), 0
+    for window in range(labels.size):
+        best[window] = -np.inf
+    for k in range(len(boxes)):
+        for y in range(boxes[k, 0], boxes[k, 0] + boxes[k, 2]):
+            for x in range(boxes[k, 1], boxes[k, 1] + boxes[k, 3]):
+                window = y * labels.shape[1] + x
+                windows[claim], regions[claim], beliefs[claim] = window, k, labels[y, x] == k
+                fits[claim] = fits[claim] if valid[y, x] else 0
+                best[window] = max(best[window], fits[claim])
+                claim += 1
+    for i in range(len(fits)):
+        fits[i] = max(fits[i] - best[windows[i]], -cap)
     for _ in range(sweeps):
-        blur_boxes(beliefs, boxes, taps, scratch)
+        start = 0
+        for k in range(len(boxes)):
+            shape, stop = (1, boxes[k, 2], boxes[k, 3]), start + boxes[k, 2] * boxes[k, 3]
+            source, target = beliefs[start:stop].reshape(shape), blurred[start:stop].reshape(shape)
+            blur_rows(np.int64(0), boxes[k, 2], source, taps, target)
+            start = stop
         for i in range(len(fits)):
-            odds = np.float32(1) + (fits[i] + beliefs[i]) * np.float32(1 / 64)
+            odds = float32(1) + (fits[i] + blurred[i]) * float32(1 / 64)
             for _ in range(6):  # (1 + v / 64)⁶⁴ is near enough to exp(v), and vectorises
                 odds *= odds
-            beliefs[i] = odds
-        for i in range(len(grid)):
-            grid[i] = 0
-        for n in range(len(lines)):
-            total, belief = grid[lines[n, 1] :], beliefs[lines[n, 2] :]
-            for x in range(lines[n, 3]):
-                total[x] += belief[x]
-        for n in range(len(lines)):
-            total, belief = grid[lines[n, 1] :], beliefs[lines[n, 2] :]
-            for x in range(lines[n, 3]):
-                belief[x] /= total[x]
-    for i in range(len(grid)):
-        grid[i] = 0
-    for n in range(len(lines)):
-        best, winner, belief = grid[lines[n, 1] :], labels[lines[n, 1] :], beliefs[lines[n, 2] :]
-        for x in range(lines[n, 3]):
-            if belief[x] > best[x]:
-                best[x], winner[x] = belief[x], lines[n, 0]
-
-
-@inline
-def blur_boxes(
-    values: np.ndarray, boxes: np.ndarray, taps: np.ndarray, scratch: np.ndarray
-) -> None:
-    """Blur each box in place, with zeros around it. A box is laid out as one long line."""
-    start = 0
-    for k in range(len(boxes)):
-        height, width = boxes[k, 2], boxes[k, 3]
-        pitch, padded = width + RADIUS, scratch[0]
-        for i in range((height + 2 * RADIUS + 1) * pitch):
-            padded[i] = 0
-        for y in range(height):
-            source, target = values[start + y * width :], padded[(y + RADIUS) * pitch + RADIUS :]
-            for x in range(width):
-                target[x] = source[x]
-        convolve(padded, pitch, taps, scratch[1, : height * pitch + RADIUS])
-        convolve(scratch[1], np.int64(1), taps, padded[: height * pitch - RADIUS])
-        for y in range(height):
-            source, target = padded[y * pitch :], values[start + y * width :]
-            for x in range(width):
-                target[x] = source[x]
-        start += height * width
-
-
-@helper
-def convolve(line: np.ndarray, pitch: int, taps: np.ndarray, out: np.ndarray) -> None:
-    a, b, c, d, e = line, line[pitch:], line[2 * pitch :], line[3 * pitch :], line[4 * pitch :]
-    f, g, h, i = line[5 * pitch :], line[6 * pitch :], line[7 * pitch :], line[8 * pitch :]
-    t0, t1, t2, t3, t4 = taps[4], taps[5], taps[6], taps[7], taps[8]
-    for x in range(len(out)):
-        near = t0 * e[x] + t1 * (d[x] + f[x]) + t2 * (c[x] + g[x])
-        out[x] = near + (t3 * (b[x] + h[x]) + t4 * (a[x] + i[x]))
+            blurred[i] = odds
+        for window in range(labels.size):
+            totals[window] = best[window] = 0
+        for i in range(len(fits)):
+            totals[windows[i]] += blurred[i]
+        for i in range(len(fits)):
+            beliefs[i] = blurred[i] / totals[windows[i]]
+    winners = labels.reshape(-1)
+    for i in range(len(fits)):
+        if beliefs[i] > best[windows[i]]:
+            best[windows[i]], winners[windows[i]] = beliefs[i], regions[i]

@@ -5,6 +5,7 @@ import numpy as np
 from texseg._core.compiled import inline, kernel
 
 BORDER_WEIGHT = 0.1
+LEAST_VARIANCE = 1e-3  # keeps flat regions at a finite distance
 
 
 def interior_weights(labels: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -17,32 +18,25 @@ def interior_weights(labels: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return weights * valid
 
 
-def moments(
-    features: np.ndarray, labels: np.ndarray, weights: np.ndarray, count: int, step: int = 1
-) -> np.ndarray:
-    """Return each label's weighted sum of v vᵀ, where v is a window's features followed by 1.
+def region_gaussians(
+    features: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    count: int,
+    shrinkage: float,
+    step: int = 1,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each label's mean, and its covariance as if `shrinkage` windows had the pooled one.
 
     `labels` and `weights` are those of every `step`th row and column of the features.
     """
-    size = len(features) + 1
-    sums = np.zeros((count, size, size))
-    sums[:, -1, -1] = 1e-9  # a label without windows is centred on 0
-    add_products(features, labels.astype(np.intp, "C"), weights, step, sums)
-    return sums
-
-
-def mean_and_scatter(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the weights, the means and the sums of squares about the means, from `moments`."""
-    weight = sums[:, -1, -1]
-    means = sums[:, -1, :-1] / weight[:, None]
-    return weight, means, sums[:, :-1, :-1] - means[:, :, None] * sums[:, None, -1, :-1]
-
-
-def project(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:
-    """Multiply each place's vector by a matrix. Unlike BLAS, einsum rounds alike on any threads."""
-    vectors = planes.reshape(len(planes), -1)
-    products = np.einsum("ij,jn->in", matrix.astype(np.float32, "C"), vectors)
-    return products.reshape(-1, *planes.shape[1:])
+    sums = np.zeros((count, len(features) + 1, len(features) + 1))
+    add_moments(features, labels.astype(np.intp, "C"), weights, step, sums)
+    weight = sums[:, -1:, -1:] + 1e-9  # a label without windows is centred on 0
+    means = sums[:, -1:, :-1] / weight
+    scatter = sums[:, :-1, :-1] - means * sums[:, :-1, -1:]
+    pooled = scatter.sum(axis=0) / weight.sum() + LEAST_VARIANCE * np.eye(len(features))
+    return means[:, 0], (scatter + shrinkage * pooled) / (weight + shrinkage)
 
 
 def mahalanobis(
@@ -58,9 +52,10 @@ def mahalanobis(
 
 
 @kernel
-def add_products(
+def add_moments(
     features: np.ndarray, labels: np.ndarray, weights: np.ndarray, step: int, sums: np.ndarray
 ) -> None:
+    """Add up v vᵀ for each label, where v is a window's features followed by 1."""
     count, size = sums.shape[:2]
     queues, queued = np.zeros((count, 4, size)), np.zeros(count, np.intp)
     for y in range(labels.shape[0]):
@@ -95,7 +90,10 @@ def add_four(vectors: np.ndarray, sums: np.ndarray) -> None:
 def add_distances(
     features: np.ndarray, boxes: np.ndarray, means: np.ndarray, roots: np.ndarray, out: np.ndarray
 ) -> None:
-    """Solve root · z = v - mean by forward substitution for many windows at once, and add z²."""
+    """Solve root · z = v - mean by forward substitution for many windows at once, and add z².
+
+    Taking 256 windows and four axes at a time keeps the inner loop long and in the cache.
+    """
     size, done = len(features), 0
     z = np.zeros((size + 3, max(features.shape[2], 256) + 16), np.float32)
     row = np.zeros(size + 3, np.float32)

@@ -3,45 +3,43 @@
 import numpy as np
 
 from texseg._core.compiled import kernel
-from texseg.textures.bands import Windows
-from texseg.textures.borders import FINE, keep_every_label, relabel
-from texseg.textures.filters import enlarge
-from texseg.textures.gaussians import interior_weights, mean_and_scatter, moments
-from texseg.textures.pyramid import Pyramid
+from texseg._core.filters import enlarge, shrink
+from texseg.textures.borders import FINE, at_border, keep_every_label, relabel
+from texseg.textures.gaussians import interior_weights, region_gaussians
+from texseg.textures.windows import Windows, occupied
 
-COLOUR_TRUST = 0.5  # factor on a pixel's squared distance from a region's colour
-COLOUR_CAP = 3.0  # the most that a pixel's colour can say for or against a label
+TONE_TRUST = 0.5  # factor on a pixel's squared distance from a region's mean tones
+TONE_CAP = 3.0  # the most that a pixel's tones can say for or against a label
+TONE_NOISE = 0.01
 VOTE = 0.24  # what each of its 5 × 5 neighbours says
+SAMPLED_ACROSS = 48  # pixels a side from which the regions' tones are estimated
 
 
-def fine_borders(labels: np.ndarray, fine: Windows, pyramid: Pyramid) -> np.ndarray:
-    """Return the labels of the coarse windows on the fine ones, with their borders moved."""
-    start = enlarge(labels, 2 ** (len(pyramid.colours) - 1 - fine.level), fine.valid.shape)
-    moved = relabel(fine.features, start, fine.valid, FINE)
-    return keep_every_label(moved, start, pyramid.valid[fine.level])
+def fine_borders(labels: np.ndarray, side: int, fine: Windows) -> np.ndarray:
+    """Split each window into `side` × `side` fine ones, and move the borders among those."""
+    start = enlarge(labels, side, fine.valid.shape)
+    return keep_every_label(relabel(fine.features, start, fine.valid, FINE), start, fine.occupied)
 
 
-def pixel_borders(labels: np.ndarray, level: int, pyramid: Pyramid) -> np.ndarray:
-    """Double the labels of `level` down to pixels. Borders follow colour where it tells them."""
-    sizes = np.bincount(labels[pyramid.valid[level]])  # stays a lower bound as levels double
-    labels = labels.astype(np.uint8)
+def pixel_borders(
+    labels: np.ndarray, level: int, planes: np.ndarray, valid: np.ndarray | None
+) -> np.ndarray:
+    """Double the labels of `level` down to pixels. Borders follow the tones where those tell."""
+    pyramid = [planes]
+    for _ in range(level - 1):
+        pyramid.append(shrink(pyramid[-1], 2))
+    sizes = np.bincount(labels[occupied(valid, planes.shape[1:], level)])  # stays a lower bound
+    labels = labels.astype(np.uint16)
     for finer in reversed(range(level)):
-        colours, valid = pyramid.colours[finer], pyramid.valid[finer]
-        down, across = labels[1:] != labels[:-1], labels[:, 1:] != labels[:, :-1]
-        border = np.zeros(labels.shape, bool)
-        border[1:] = down
-        border[:-1] |= down
-        border[:, 1:] |= across
-        border[:, :-1] |= across
-        labels = enlarge(labels, 2, valid.shape)
-        step = max(int(np.sqrt(valid.size)) // 48, 1)
+        tones, counts = pyramid.pop(), occupied(valid, planes.shape[1:], finer)
+        squares = np.flatnonzero(at_border(labels))
+        labels = enlarge(labels, 2, counts.shape)
+        step = max(int(np.sqrt(counts.size)) // SAMPLED_ACROSS, 1)
         sample = labels[::step, ::step].astype(np.intp)
-        weights = interior_weights(sample, valid[::step, ::step]) ** 3
-        weight, means, scatter = mean_and_scatter(
-            moments(colours, sample, weights, len(sizes), step)
-        )
-        variances = scatter.diagonal(axis1=1, axis2=2) / weight[:, None] + 1e-4
-        vote(np.flatnonzero(border), labels, valid, colours, means, variances, sizes)
+        weights = interior_weights(sample, counts[::step, ::step]) ** 3
+        means, covariances = region_gaussians(tones, sample, weights, len(sizes), 0, step)
+        variances = covariances.diagonal(axis1=1, axis2=2) + TONE_NOISE**2
+        vote(squares, labels, counts, tones, means.copy(), variances, sizes)
     return labels
 
 
@@ -50,12 +48,12 @@ def vote(
     squares: np.ndarray,
     labels: np.ndarray,
     valid: np.ndarray,
-    colours: np.ndarray,
+    tones: np.ndarray,
     means: np.ndarray,
     variances: np.ndarray,
     sizes: np.ndarray,
 ) -> None:
-    """Give each pixel of the 2 × 2 `squares` the label that its neighbours and its colour favour.
+    """Give each pixel of the 2 × 2 `squares` the label that its neighbours and its tones favour.
 
     One sweep goes forwards and one backwards. No label loses its last pixel.
     """
@@ -76,10 +74,10 @@ def vote(
         winner, best = own, VOTE * votes[own]
         for label in rivals[:count]:
             misfit = 0.0
-            for c in range(len(colours)):
-                value, variance = colours[c, y, x], (variances[label, c] + variances[own, c]) / 2
+            for c in range(len(tones)):
+                value, variance = tones[c, y, x], (variances[label, c] + variances[own, c]) / 2
                 misfit += ((value - means[label, c]) ** 2 - (value - means[own, c]) ** 2) / variance
-            score = VOTE * votes[label] - min(max(COLOUR_TRUST * misfit, -COLOUR_CAP), COLOUR_CAP)
+            score = VOTE * votes[label] - min(max(TONE_TRUST * misfit, -TONE_CAP), TONE_CAP)
             if score > best:
                 winner, best = label, score
             votes[label] = 0
