@@ -106,3 +106,16 @@ def test_errors_name_the_value(photo, option):
     ((name, value),) = option.items()
     with pytest.raises(ValueError, match=f"{name}={value}.*give a number"):
         papers.directional_kmeans(photo, **option)
+
+
+def test_the_published_methods_give_the_same_labels_uncompiled(python):
+    script = (
+        "import skimage.data; from texseg.papers import *\n"
+        "part = skimage.data.astronaut()[60:83, 200:227]\n"
+        "for labels in (directional_kmeans(part), gmrf_kmeans(part, 6, n_textures=3),\n"
+        "        variance_kmeans(part, 4), variance_kmeans(0 * part, 4, n_textures=3)):\n"
+        "    print(labels.tolist())"
+    )
+    compiled, plain = (python("-c", script, NUMBA_DISABLE_JIT=off) for off in "01")
+    assert (plain.returncode, plain.stderr) == (0, "")
+    assert plain.stdout == compiled.stdout

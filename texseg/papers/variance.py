@@ -205,7 +205,7 @@ def move_centres(
                 beyond = ordered[middle] > math.sqrt(centres[j]) * math.sqrt(centres[j + 1])
                 low, stop = (low, middle) if beyond else (middle + 1, stop)
             changed, emptied = changed or sizes[j] != stop - start, emptied or stop == start
-            centres[j] = (running[stop] - running[start]) / (stop - start)  # eq. 5
+            centres[j] = (running[stop] - running[start]) / max(stop - start, 1)  # eq. 5
             sizes[j], start = stop - start, stop
         if emptied or not changed:
             return iteration

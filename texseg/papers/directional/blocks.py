@@ -15,10 +15,8 @@ from texseg.papers.directional.table import COS, DA, DC, DD, SIN, A, B, L, X, Y
 SIDE = 8
 PIXELS, HALF, ZERO = SIDE * SIDE, float32((SIDE - 1) / 2), float32(0)
 # In one record, the compiler sees that the fields do not overlap, and vectorises their loops.
-BLOCK = np.dtype(
-    [(name, float32, PIXELS) for name in ("x", "y", "l", "a", "b", "least_h")]
-    + [(name, uint32, PIXELS) for name in ("index", "nearest")]
-)
+FLOATS = [(name, float32, PIXELS) for name in ("x", "y", "l", "a", "b", "least_h")]
+BLOCK = np.dtype((np.record, [*FLOATS, ("index", uint32, PIXELS), ("nearest", uint32, PIXELS)]))
 Block = Any  # a record of that type
 
 
