@@ -87,13 +87,15 @@ def add_pixels(
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             label = uint32(labels[y, x])
-            table[label, AREA] += float32(label > 0)
-            table[label, X] += float32(x)
-            table[label, Y] += float32(y)
-            counts[label, bins[y, x]] += 1
+            if label > 0:
+                table[label, AREA] += float32(1)
+                table[label, X] += float32(x)
+                table[label, Y] += float32(y)
+                counts[label, bins[y, x]] += 1
         for c in range(len(planes)):
             for x in range(labels.shape[1]):
-                table[uint32(labels[y, x]), FEATURES + c] += float32(planes[c, y, x])
+                if labels[y, x] > 0:
+                    table[uint32(labels[y, x]), FEATURES + c] += float32(planes[c, y, x])
 
 
 @kernel
