@@ -15,12 +15,12 @@ def case():
     """Return a model, and a colour image of several tiles, one of them blank."""
     grey, marks, _ = mosaic_cases(3, 160)[2]
     example = np.dstack([grey, grey, grey // 2])
-    image = np.tile(example, (9, 8, 1))[37:, 11:]
-    image[:700, :700] = 255
+    image = np.tile(example, (17, 17, 1))[37:, 11:]
+    image[1500:, 1500:] = 255
     return fit_textures(example, marks), image
 
 
-@pytest.mark.parametrize("chunks", [(512, 512, 3), (97, 333, 1), (700, 5000, 2), -1])
+@pytest.mark.parametrize("chunks", [(512, 512, 3), (297, 333, 1), -1])
 def test_any_chunking_gives_the_whole_images_labels_without_a_seam(case, chunks):
     model, image = case
     lazy = da.from_array(image, chunks)
@@ -47,7 +47,7 @@ def test_nothing_is_computed_until_asked_and_other_bands_are_refused_at_once(cas
 
 def test_masks_confidence_and_another_bit_depth_agree_between_tiles(case):
     model, image = case
-    mask = np.add(*np.indices(image.shape[:2])) < 1700
+    mask = np.add(*np.indices(image.shape[:2])) < 4500
     image = np.where(image == 255, 0, image)  # a dark tile alone would suggest other units
     lazy = model.predict(
         da.from_array(image * np.uint16(257), 400), mask=mask, return_confidence=True
@@ -58,7 +58,7 @@ def test_masks_confidence_and_another_bit_depth_agree_between_tiles(case):
     assert np.abs(confidence - whole_confidence).mean() < 0.001
 
 
-@pytest.mark.parametrize("shape", [(700, 650), (5, 650, 700), (20, 30)])
+@pytest.mark.parametrize("shape", [(2700, 150), (5, 150, 2700), (20, 30)])
 def test_one_band_or_many_that_come_first(shape):
     image = np.random.default_rng(0).normal(size=shape) * (1 + np.arange(shape[-1]) // 10 % 8 // 4)
     model = fit_textures(

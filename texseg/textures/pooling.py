@@ -4,6 +4,7 @@ import numpy as np
 from numpy import float32
 
 from texseg._core.compiled import in_parallel, kernel
+from texseg._core.filters import BINOMIAL_3, blur
 from texseg._core.products import product
 from texseg._core.tones import Quantised
 from texseg.textures.cues import Cues, add_doubled
@@ -12,6 +13,7 @@ from texseg.textures.planes import fill_gaps, plane_groups
 
 FIRST_REACH = 16  # cells, where the image is flat
 EDGE = 0.3  # of the examples' mean squared step; a step of that size lets a sixteenth pass
+RIPPLE = 0.1  # of a share about its local mean, at which a pixel's own tones count in full
 COLUMNS_AT_ONCE = 256
 LABELLED_AT_ONCE = 1 << 16  # pixels; their shares stay in the processor's cache
 
@@ -87,24 +89,29 @@ def pool_columns(
 def label_pixels(cues: Cues, shares: np.ndarray, slopes: np.ndarray, classes: np.ndarray) -> tuple:
     """Return each pixel's class and that class's share.
 
-    The cells' shares are interpolated, and `slopes` adds what a pixel's own tones say beyond
-    theirs, which resolves phases that are thinner than a cell.
+    The cells' shares are interpolated. Where they ripple, a phase may be thinner than a cell, and
+    `slopes` adds what a pixel's own tones say beyond the cells'; elsewhere that would add specks.
     """
     codes, tones, valid, is_rgb = cues.image
-    shares = contiguous(shares)
     if valid is not None:  # cells left out were not pooled, and must not sway their neighbours
         shares *= cues.inside
         fill_gaps(shares, cues.inside.astype(float32))
-    shares -= product(np.c_[slopes, slopes], cues.planes[0])  # a cell's tone is mean plus ridge
-    labels, best = np.empty(codes.shape[:2], np.int32), np.zeros(codes.shape[:2], float32)
+    gains = np.abs(shares - blur(shares, BINOMIAL_3)).max(axis=0, keepdims=True) / RIPPLE
+    gains = blur(gains, BINOMIAL_3).clip(max=1)
+    less_cells = product(-np.c_[slopes, slopes], cues.planes[0])  # a cell's tone is mean plus ridge
+    labels, best = np.empty(codes.shape[:2], np.int32), np.empty(codes.shape[:2], float32)
 
     def label_rows(top: int, bottom: int) -> None:
         groups = plane_groups(Quantised(codes[top:bottom], tones, None, is_rgb), None)
-        own = product(COLOUR_GAIN * slopes, np.concatenate(list(groups)))
-        add_doubled(shares, top, own)
-        own.max(axis=0, out=best[top:bottom])
-        for number, share in zip(classes, own, strict=True):
-            np.copyto(labels[top:bottom], number, where=share == best[top:bottom])
+        scores = product(COLOUR_GAIN * slopes, np.concatenate(list(groups)))
+        gain = np.zeros_like(scores[:1])
+        add_doubled(gains, top, gain)
+        add_doubled(less_cells, top, scores)
+        scores *= gain
+        add_doubled(shares, top, scores)
+        scores.max(axis=0, out=best[top:bottom])
+        for number, wins in zip(classes, scores == best[top:bottom], strict=True):
+            np.copyto(labels[top:bottom], number, where=wins)
 
     in_parallel(label_rows, len(codes), LABELLED_AT_ONCE // codes.shape[1])
     if valid is not None:

@@ -11,10 +11,10 @@ from texseg._core.image import WHITES, Raster, as_array, as_raster
 from texseg._core.tones import quantise, value_ranges
 from texseg.textures.cues import Cues, find_cues
 from texseg.textures.discriminant import Discriminant
-from texseg.textures.pooling import label_pixels, pool, squared_steps
+from texseg.textures.pooling import contiguous, label_pixels, pool, squared_steps
 
-HALO = 8  # widest windows around a tile: as far as cues and pooling matter
-TILE_IN_HALOS = (4, 8)  # smaller tiles would be mostly halo, and larger ones fill the memory
+HALO = 512  # pixels around a tile: as far as cues and pooling matter
+TILE = 2048  # pixels a side; both are multiples of the widest window
 RESULT = np.dtype([("label", np.int32), ("confidence", np.float32)])
 
 
@@ -78,7 +78,7 @@ class TextureModel:
         mask : (H, W) bool array, optional
             Pixels that are False are left out, as are NaN and fully transparent ones.
         return_confidence : bool
-            Also return how much of the evidence around each pixel is for its class.
+            Also return how much of the evidence around each pixel is for the leading class.
 
         Returns
         -------
@@ -98,7 +98,7 @@ class TextureModel:
 def label_cues(model: TextureModel, cues: Cues, steps: list[np.ndarray]) -> tuple:
     """Return the labels and the confidence."""
     rounds = range(model.rounds)[::-1]  # the short rounds wipe out the streaks of the long ones
-    shares = pool(model.discriminant.shares(cues), steps, model.edge, rounds)
+    shares = contiguous(pool(model.discriminant.shares(cues), steps, model.edge, rounds))
     return label_pixels(cues, shares, model.discriminant.slopes, model.classes)
 
 
@@ -111,8 +111,7 @@ def label_lazily(model: TextureModel, image: Any, mask: Any) -> tuple:
     if model.reading.channel_axis is not None and image.ndim == 3:
         image = da.moveaxis(image, model.reading.channel_axis, -1)
     reading.raster(np.zeros_like(image._meta, shape=(64, 64, *image.shape[2:])))  # refuse it now
-    shape, chunks, halo = image.shape[:2], image.chunks[:2], HALO << reading.top
-    planes = [image]
+    shape, chunks, planes = image.shape[:2], image.chunks[:2], [image]
     if mask is not None:
         check_plane("mask", np.broadcast_to(0, np.shape(mask)), shape)
         planes.append(da.asanyarray(mask))
@@ -124,11 +123,11 @@ def label_lazily(model: TextureModel, image: Any, mask: Any) -> tuple:
         cues = reading.cues(reading.raster(tile, None if mask is None else mask[..., 0]), gain)
         return np.rec.fromarrays(label_cues(model, cues, squared_steps(cues)), RESULT)
 
-    tiles = [tile_sizes(sizes, halo) for sizes in chunks]
+    tiles = [tile_sizes(length) for length in shape]
     results = da.map_overlap(
         label_tile,
         *(da.atleast_3d(plane).rechunk((*tiles, -1)) for plane in planes),
-        depth={axis: halo if len(tiles[axis]) > 1 else 0 for axis in (0, 1)},
+        depth={axis: HALO if len(tiles[axis]) > 1 else 0 for axis in (0, 1)},
         boundary="none",
         drop_axis=2,
         meta=np.empty((0, 0), RESULT),
@@ -137,8 +136,6 @@ def label_lazily(model: TextureModel, image: Any, mask: Any) -> tuple:
     return results["label"].rechunk(chunks), results["confidence"].rechunk(chunks)
 
 
-def tile_sizes(chunks: tuple[int, ...], halo: int) -> tuple[int, ...]:
-    """Cut an axis at multiples of the halo, into tiles about as long as its chunks."""
-    side = halo * int(np.clip(max(chunks) // halo, *TILE_IN_HALOS))
-    count = max((sum(chunks) - halo) // side, 0)  # Dask would recut a last tile under the halo
-    return (side,) * count + (sum(chunks) - count * side,)
+def tile_sizes(length: int) -> tuple[int, ...]:
+    count = max((length - HALO) // TILE, 0)  # Dask would recut a last tile shorter than the halo
+    return (TILE,) * count + (length - count * TILE,)
