@@ -16,7 +16,7 @@ from benchmarks.scribbles import mosaic_cases
 from benchmarks.timing import print_table
 
 CHUNK = 2048  # pixels a side
-EXAMPLE = 1000  # pixels a side; enough for the widest windows, and so for the widest halo
+EXAMPLE = 1000  # pixels a side; enough for the widest windows
 
 
 def stained(grey: np.ndarray) -> np.ndarray:
@@ -30,8 +30,8 @@ def write_slide(example: np.ndarray, side: int, path: Path) -> None:
         return example.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
 
     places = da.arange(side, chunks=CHUNK)
-    slide = da.blockwise(chunk, "yxc", places, "y", places, "x", new_axes={"c": 3}, dtype=np.uint8)
-    slide.to_zarr(path)
+    options = {"new_axes": {"c": 3}, "dtype": np.uint8, "align_arrays": False}
+    da.blockwise(chunk, "yxc", places, "y", places, "x", **options).to_zarr(path)
 
 
 def seconds_and_peak() -> tuple[float, float]:

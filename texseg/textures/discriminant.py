@@ -102,11 +102,8 @@ def clusters(points: np.ndarray, count: int) -> np.ndarray:
         deviations = points - means_of(points, members, new)[members]
         squares = np.einsum("nd,nd->n", deviations, deviations)
         widest = members == np.bincount(members, squares).argmax()
-        deviations = deviations[widest]
-        axis = deviations[squares[widest].argmax()]
-        for _ in range(KMEANS_STEPS):  # towards the principal axis
-            axis = np.sign(deviations @ axis) @ deviations
-        members[widest] = np.where(deviations @ axis > 0, new, members[widest])
+        farthest = deviations[(squares * widest).argmax()]
+        members[widest & (deviations @ farthest > 0)] = new
         for _ in range(KMEANS_STEPS):
             centres = means_of(points, members, new + 1)
             members = (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)

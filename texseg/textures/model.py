@@ -153,6 +153,7 @@ def sampled(cues: Cues, pixels: np.ndarray, numbers: np.ndarray) -> Example:
 
 
 def some(items: np.ndarray, most: int) -> np.ndarray:
+    """Return at most so many items, spread evenly."""
     places = np.sort(np.arange(most) * GOLDEN % 1) * len(items)
     return items if len(items) <= most else items[places.astype(np.intp)]
 

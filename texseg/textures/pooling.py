@@ -1,4 +1,4 @@
-"""Pool the classes' shares along the image's strokes, not across its edges; then label pixels."""
+"""Pool the classes' shares along the image's grain, not across its edges; then label pixels."""
 
 import numpy as np
 from numpy import float32

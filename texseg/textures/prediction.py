@@ -110,7 +110,8 @@ def label_lazily(model: TextureModel, image: Any, mask: Any) -> tuple:
     reading, gain = model.reading._replace(channel_axis=None), 1.0
     if model.reading.channel_axis is not None and image.ndim == 3:
         image = da.moveaxis(image, model.reading.channel_axis, -1)
-    reading.raster(np.zeros_like(image._meta, shape=(64, 64, *image.shape[2:])))  # refuse it now
+    blank = np.broadcast_to(False, (*np.minimum(image.shape[:2], TILE), *image.shape[2:]))
+    reading.raster(blank)  # refuses other bands now, and not in a worker
     shape, chunks, planes = image.shape[:2], image.chunks[:2], [image]
     if mask is not None:
         check_plane("mask", np.broadcast_to(0, np.shape(mask)), shape)
