@@ -64,6 +64,9 @@ def reading(image: np.ndarray) -> Call:
 # Each entry takes the image, prepares the other arguments, and returns the call to be timed.
 CALLS: dict[str, Callable[[np.ndarray], Call]] = {
     "segment_textures": plain(texseg.segment_textures),
+    "segment_textures(scribbles=)": lambda image: partial(
+        texseg.segment_textures, image, scribbles=marks(image)
+    ),
     "fit_textures": lambda image: partial(texseg.fit_textures, image, marks(image)),
     "model.predict": prediction,
     "segment_strokes": plain(texseg.segment_strokes),

@@ -151,6 +151,7 @@ def test_every_type_that_can_be_read_is_taken_from_a_folder(tmp_path, photo):
         ({"scribbles": "marks.png"}, "in pairs"),
         ({"example": "sand"}, "`example` with `n_textures`"),
         ({"example": "sand", "scribbles": "marks.png", "method": "strokes"}, "learns nothing"),
+        ({"example": "sand", "n_textures": 2, "scale": 32}, "example sets the scale"),
         ({"example": 7}, "-r example PATH"),
     ],
 )

@@ -109,11 +109,16 @@ def pad(open_pages, tmp_path):
     return widget_page(open_pages("scribbles"), tmp_path / "out")
 
 
+def execute(page, code):
+    request = f"code => {SESSION}.session.kernel.requestExecute({{code, silent: true}}).done"
+    page.evaluate(request, code)
+
+
 def settle(page):
     """Wait until the kernel has dealt with all that was sent to it."""
     page.wait_for_timeout(300)  # the browser reads an upload, or holds back a change, first
     for _ in range(2):
-        page.evaluate(f"{SESSION}.session.kernel.requestExecute({{code: '', silent: true}}).done")
+        execute(page, "")
         page.wait_for_timeout(100)
 
 
@@ -175,12 +180,24 @@ def move_slider(page):
 
 
 @pytest.mark.parametrize("name", WITH_SLIDERS)
-def test_a_slider_changes_the_picture_in_place(browser, server, name):
-    with running(browser, server, name) as page:
-        picture = page.locator("img.widget-image").last.element_handle()
-        move_slider(page)
-        assert picture.evaluate("image => image.isConnected")
-        assert not page.locator(".widget-html [role=alert]").count()
+def test_a_slider_changes_the_picture_in_place(open_pages, name):
+    page = open_pages(name)
+    picture = page.locator("img.widget-image").last.element_handle()
+    move_slider(page)
+    assert picture.evaluate("image => image.isConnected")
+    assert not page.locator(".widget-html [role=alert]").count()
+
+
+@pytest.mark.parametrize("name", ["strokes", "textures"])
+def test_transparent_pixels_are_left_out(open_pages, name, tmp_path, photo):
+    cut_out = Image.fromarray(photo).convert("RGBA")
+    cut_out.paste(0, (0, 0, 179, 70))
+    cut_out.save(tmp_path / "cut.png")
+    page = open_pages(name)
+    enter(page, "image", tmp_path / "cut.png")
+    for number in range(page.locator("img.widget-image").count()):
+        top, _, bottom = np.array_split(panel(page, number), 3)
+        assert top[2:, 2:-2].min() > 250 > bottom.mean()  # the page shows through
 
 
 def test_upload_slide_and_save(bench, tmp_path, photo):
@@ -245,17 +262,26 @@ def test_screen_and_save_agree_on_a_small_cut_out(bench, tmp_path, photo, side, 
         assert button(bench, "Save").is_disabled()
 
 
-def test_an_interrupted_save_says_so_and_two_clicks_save_once(bench, tmp_path, photo):
-    Image.fromarray(np.tile(photo, (20, 22, 1))).save(tmp_path / "large.bmp")
-    enter(bench, "picture", tmp_path / "large.bmp")
+SLOW_ONCE = """
+import time, texseg
+def slow(*_, usual=texseg.paint_svg):
+    texseg.paint_svg = usual
+    time.sleep(50)
+texseg.paint_svg = slow
+"""
+
+
+def test_an_interrupted_save_says_so_and_two_clicks_save_once(bench, tmp_path):
+    execute(bench, SLOW_ONCE)
     button(bench, "Save").click()
     shown(bench, "Saving…")
+    bench.wait_for_timeout(500)
     bench.evaluate("jupyterapp.commands.execute('notebook:interrupt-kernel').then(() => null)")
     shown(bench, "Not saved")
     assert not list(tmp_path.glob("out/*"))
     button(bench, "Save").evaluate("button => { button.click(); button.click() }")
     settle(bench)
-    assert os.listdir(tmp_path / "out") == ["large_bmp"]
+    assert os.listdir(tmp_path / "out") == ["camera"]
 
 
 @pytest.mark.parametrize("count", [1, 13], ids=["grey", "bands"])

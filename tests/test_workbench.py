@@ -104,3 +104,29 @@ def test_a_path_that_failed_can_be_entered_again(bench, tmp_path, monkeypatch, p
     Image.fromarray(photo).save("a.png")
     bench.chooser.path.value = "a.png"
     assert not (bench.screen.notice.value or bench.saver.button.disabled or bench.method.disabled)
+
+
+def test_nothing_is_left_to_compile_after_make_setup(python, tmp_path):
+    script = f"""
+import gc, numpy as np
+from numba.core.dispatcher import Dispatcher
+from texseg.study import batch, samples, sketchpad
+from texseg.study.results import Source
+from tools import compile_ahead
+
+compile_ahead.main()
+kernels = [k for k in gc.get_objects() if isinstance(k, Dispatcher)]
+ready = {{kernel: len(kernel.signatures) for kernel in kernels}}
+for image in (samples.picture("chelsea"), samples.picture("camera") * np.uint16(2)):
+    source = Source("a", image)
+    for method in batch.METHODS:
+        options = {{"n_textures": 2}} if method == "gmrf" else {{}}
+        result = batch.Recipe(method, options).apply(source)
+    result.pictures(), batch.save(result, {str(tmp_path)!r})
+    marks = np.zeros(image.shape[:2], int)
+    marks[50, 50:99], marks[250, 50:99] = 1, 2
+    assert sketchpad.Sketchpad(source, marks).result
+print(len(ready) > 0, [kernel for kernel in kernels if len(kernel.signatures) > ready[kernel]])
+"""
+    result = python("-c", script)
+    assert result.stdout == "True []\n", result.stderr

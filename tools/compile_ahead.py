@@ -12,7 +12,8 @@ from tqdm import tqdm
 import texseg
 from texseg import papers
 
-SIDE = 256
+SIDE = 288
+MANY = 70_000  # strokes, whose labels need more than 16 bits
 
 
 def images() -> list[np.ndarray]:
@@ -39,8 +40,9 @@ def stripes() -> np.ndarray:
 
 CALLS: dict[str, Callable[[np.ndarray], object]] = {
     "segment_strokes": lambda image: [texseg.segment_strokes(image, effort=e) for e in (1, 3)],
+    "many strokes": lambda image: texseg.segment_strokes(image, MANY),
     "segment_textures": lambda image: [texseg.segment_textures(image, k) for k in (None, 3)],
-    "scribbles": lambda image: texseg.fit_textures(image, marks()),
+    "scribbles": lambda image: texseg.segment_textures(image, scribbles=marks()),
     "fit_textures": lambda image: texseg.fit_textures(image, n_textures=2).predict(image),
     "variance_kmeans": papers.variance_kmeans,
     "gmrf_kmeans": lambda image: papers.gmrf_kmeans(image, n_textures=2),

@@ -81,6 +81,8 @@ def recipe(
         return Recipe(method, given)
     if method != "textures":
         raise ValueError(f"method={method!r} learns nothing from an example; leave it at None.")
+    if "scale" in given:
+        raise ValueError("An example sets the scale; leave `scale` at None.")
     return Recipe(TAUGHT, model=taught_model(examples, marked, given))
 
 

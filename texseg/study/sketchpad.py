@@ -10,9 +10,8 @@ from PIL import Image, ImageDraw
 import texseg
 from texseg.study import batch, samples, saving, scribble_files, widgets
 from texseg.study.choosing import LABEL, MISHAPS, ROW, WHOLE, Chooser, Saver
-from texseg.study.results import Result, Source
+from texseg.study.results import VIEW_SIDE, Result, Source
 
-SHOWN_SIDE = 720  # the picture's longer side on screen, if the window has room
 ERASER = 0
 Point = tuple[float, float]  # x and y on the canvas
 
@@ -138,9 +137,7 @@ class Sketchpad(ui.VBox):
         self.notice.say("")
         try:
             if len(self.classes) > 1:
-                labels = texseg.fit_textures(self.source.image, self.marks).predict(
-                    self.source.image
-                )
+                labels = texseg.segment_textures(self.source.image, scribbles=self.marks)
                 self.result = Result(self.source, labels, classes=True)
         except MISHAPS as error:
             self.notice.say(f"No regions. {batch.reason(error)}")
@@ -155,7 +152,7 @@ class Sketchpad(ui.VBox):
         source, result = self.source, self.result
         ground = result.regions() if result and self.tinted.value else source.view
         self.picture.value = widgets.png_bytes(source.with_scribbles(self.marks, ground))
-        zoom = SHOWN_SIDE / max(source.width, source.height)
+        zoom = VIEW_SIDE / max(source.width, source.height)
         width, height = (max(round(side * zoom), 1) for side in (source.width, source.height))
         self.canvas.width, self.canvas.height = width, height
         self.stack.layout.grid_template_columns = f"minmax(0, {width}px)"

@@ -24,7 +24,10 @@ OPTIONS: dict[str, tuple[Any, str]] = {  # a slider's stops, and what it does
     "n_segments": (COUNTS, "How many strokes; auto suits the picture's size."),
     "n_textures": (range(1, 17), "How many textures; auto finds their number."),
     "effort": ([1, 2, 3], "Higher paints closer, and takes longer."),
-    "scale": (2 ** np.arange(4, 11), "The width of the smallest region wanted, in pixels."),
+    "scale": (
+        2 ** np.arange(3, 11),
+        "The smallest region's width in pixels; auto is a tenth of the side.",
+    ),
     "k1": (np.arange(25) / 2, "Higher lets the texture count for more, beside colour."),
     "k2": (np.arange(21) / 20, "Higher stretches segments further along the grain."),
     "max_deviation": (range(10, 61, 2), "Lower gives more segments, closer in colour (ΔE)."),
