@@ -1,6 +1,7 @@
-"""Time and memory of every public function, small and large, and the time to start.
+"""Time and memory of every public function and widget, small and large, and the time to start.
 
-Usage: python -m benchmarks.sizes. Memory is read from /proc, so it is given on Linux only.
+Usage: python -m benchmarks.sizes [--huge], which adds 100 megapixels and some minutes.
+Memory is read from /proc, so it is given on Linux only.
 """
 
 import re
@@ -23,9 +24,13 @@ from PIL import Image
 import texseg
 from benchmarks.timing import best_times, print_table, resized
 from texseg import papers
-from texseg.study import samples
+from texseg.study import batch, samples
+from texseg.study.results import Source
+from texseg.study.sketchpad import Sketchpad
+from texseg.study.workbench import Workbench
 
-SHAPES = [(250, 250), (1000, 1000), (4000, 6000), (10_000, 10_000)]
+SHAPES = [(250, 250), (1000, 1000), (4000, 6000)]
+HUGE = (10_000, 10_000)
 QUICK_SHAPES = [(100, 150)]
 TILE = 1000  # a larger image repeats the photograph, so that its detail stays as fine
 REPEATED_BELOW = 0.5  # seconds: a shorter call is timed again, and its best time counts
@@ -61,6 +66,15 @@ def reading(image: np.ndarray) -> Call:
     return lambda: texseg.read_image(file.name)
 
 
+def redrawing(image: np.ndarray) -> Call:
+    return Workbench(batch.Recipe().apply(Source("a", image)), batch.Recipe()).segment
+
+
+def saving(image: np.ndarray) -> Call:
+    result, folder = batch.Recipe().apply(Source("a", image)), tempfile.TemporaryDirectory()
+    return lambda: batch.save(result, folder.name)
+
+
 # Each entry takes the image, prepares the other arguments, and returns the call to be timed.
 CALLS: dict[str, Callable[[np.ndarray], Call]] = {
     "segment_textures": plain(texseg.segment_textures),
@@ -79,6 +93,9 @@ CALLS: dict[str, Callable[[np.ndarray], Call]] = {
     "stroke_table": on_strokes(texseg.stroke_table),
     "texture_table": on_strokes(texseg.texture_table),
     "read_image": reading,
+    "workbench: redraw": redrawing,
+    "workbench: save": saving,
+    "sketchpad: redraw": lambda image: Sketchpad(Source("a", image), marks(image)).segment,
 }
 FIRST_CALLS = {
     "segment_textures": "segment_textures(image)",
@@ -130,10 +147,10 @@ def size_row(name: str, shapes: Sequence[tuple[int, int]]) -> list[str]:
     return [f"`{name}`", *times, memory, f"{costs[-1].wait:.2f}"]
 
 
-def size_rows() -> Iterator[list[str]]:
+def size_rows(shapes: Sequence[tuple[int, int]]) -> Iterator[list[str]]:
     """Give each function a new process, where no memory is left over from another."""
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        yield from fresh.map(partial(size_row, shapes=SHAPES), CALLS)
+        yield from fresh.map(partial(size_row, shapes=shapes), CALLS)
 
 
 def start_row(name: str, calls: Sequence[str]) -> list[str]:
@@ -148,7 +165,7 @@ def start_row(name: str, calls: Sequence[str]) -> list[str]:
         ]
 
 
-def main(data: Path | None, quick: bool = False) -> None:
+def main(data: Path | None, quick: bool = False, huge: bool = False) -> None:
     """Print both tables. They need no `data`."""
     starts: dict[str, list[str]] = {"import, and read an image": []}
     if not quick:
@@ -156,11 +173,11 @@ def main(data: Path | None, quick: bool = False) -> None:
         starts["all of these"] = list(FIRST_CALLS.values())
     header = ["new process", "cold cache, s", "warm cache, s"]
     print_table(header, (start_row(name, calls) for name, calls in starts.items()))
-    shapes = QUICK_SHAPES if quick else SHAPES
+    shapes = QUICK_SHAPES if quick else SHAPES + [HUGE] * huge
     sizes = [f"{height * width / 1e6:.3g} MP, ms" for height, width in shapes]
-    rows = (size_row(name, shapes) for name in CALLS) if quick else size_rows()
+    rows = (size_row(name, shapes) for name in CALLS) if quick else size_rows(shapes)
     print_table(["function", *sizes, "bytes a pixel", "longest wait for Ctrl-C, s"], rows)
 
 
 if __name__ == "__main__":
-    main(None)
+    main(None, huge="--huge" in sys.argv)
