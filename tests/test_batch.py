@@ -158,3 +158,12 @@ def test_every_type_that_can_be_read_is_taken_from_a_folder(tmp_path, photo):
 def test_parameters_that_do_not_go_together_are_refused(parameters, message):
     with pytest.raises(ValueError, match=message):
         batch.recipe(**parameters)
+
+
+def test_a_stated_range_reaches_the_table(papermill, tmp_path):
+    Image.fromarray(np.full((40, 40), 4095, np.uint16)).save(tmp_path / "white.tif")
+    run = papermill(
+        "-r", "source", "white.tif", "-r", "output", "o", "-y", "value_range: [0, 4095]"
+    )
+    assert run.returncode == 0
+    assert pd.read_csv(tmp_path / "o/white_tif/table.csv").L.round().eq(100).all()

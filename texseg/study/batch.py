@@ -129,7 +129,9 @@ def counting_order(file: str | Path) -> list[str | int]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
-def run(files: Sequence[str | Path], output: object, recipe: Recipe) -> Report:
+def run(
+    files: Sequence[str | Path], output: object, recipe: Recipe, value_range: Any = None
+) -> Report:
     """Segment and save each file, whatever becomes of the others; without `output`, the first."""
     folder = parameters.path("output", output)
     if not folder:
@@ -141,7 +143,7 @@ def run(files: Sequence[str | Path], output: object, recipe: Recipe) -> Report:
         row = saving.Row(Path(file).name)
         try:
             result = recipe.apply(Source(file))
-            saved = save(result, folder)
+            saved = save(result, folder, value_range)
         except Exception as error:
             report.failures[row.file] = reason(error)
             print(f"[{number}/{len(files)}] {row.file}: FAILED. {reason(error)}", flush=True)
@@ -156,10 +158,10 @@ def run(files: Sequence[str | Path], output: object, recipe: Recipe) -> Report:
     return report
 
 
-def save(result: Result, output: str | Path) -> Path:
+def save(result: Result, output: str | Path, value_range: Any = None) -> Path:
     """Write a result into a new folder under `output`, and return that."""
     source = result.source
-    return saving.save(source.image, result.labels, output, source.name, source.place)
+    return saving.save(source.image, result.labels, output, source.name, source.place, value_range)
 
 
 def reason(error: BaseException) -> str:

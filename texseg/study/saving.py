@@ -53,7 +53,12 @@ def georeference(file: str | Path) -> Tags:
 
 
 def save(
-    image: np.ndarray, labels: np.ndarray, output: str | Path, name: str, place: Tags | None = None
+    image: np.ndarray,
+    labels: np.ndarray,
+    output: str | Path,
+    name: str,
+    place: Tags | None = None,
+    value_range: Any = None,
 ) -> Path:
     """Write labels, painting, SVG and table into a new folder, a_png for a.png, and return it."""
     place = place or {}
@@ -61,8 +66,9 @@ def save(
         folder.mkdir()
         write_tiff(folder / "labels.tif", labels, place)
         write_painting(folder, texseg.paint(image, labels), place)
-        (folder / "painting.svg").write_text(texseg.paint_svg(image, labels), "utf-8")
-        table = texseg.stroke_table(image, labels)
+        svg = texseg.paint_svg(image, labels, value_range=value_range)
+        (folder / "painting.svg").write_text(svg, "utf-8")
+        table = texseg.stroke_table(image, labels, value_range=value_range)
         write_csv(folder / "table.csv", table, zip(*map(rounded, table.values()), strict=True))
         return publish(folder)
 

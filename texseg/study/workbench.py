@@ -41,7 +41,10 @@ GMRF_TEXTURES = 2  # to start from, as that method has no default
 class Workbench(ui.VBox):
     """Controls above a result, which is computed at full size. Save writes that very result."""
 
-    def __init__(self, result: Result, recipe: batch.Recipe, output: str = "output") -> None:
+    def __init__(
+        self, result: Result, recipe: batch.Recipe, output: str = "output", value_range: Any = None
+    ) -> None:
+        self.value_range = value_range
         self.source: Source | None = result.source
         self.model = recipe.model
         self.screen = widgets.Live(lambda: (result.pictures(), result.caption()))
@@ -52,7 +55,7 @@ class Workbench(ui.VBox):
         self.method.observe(self.take_method, "value")
         self.knobs = ui.VBox()
         self.lay_out(recipe.options)
-        self.saver.offer(partial(save, result))
+        self.saver.offer(partial(save, result, self.value_range))
         super().__init__([self.chooser, self.knobs, self.saver, self.screen])
 
     def __repr__(self) -> str:
@@ -118,15 +121,15 @@ class Workbench(ui.VBox):
             self.screen.caption.say(f"Segmenting {self.source.name}…")
             result = self.recipe().apply(self.source)
             self.screen.show(result.pictures(), result.caption())
-            self.saver.offer(partial(save, result))
+            self.saver.offer(partial(save, result, self.value_range))
         except MISHAPS as error:
             self.screen.show({"Original": self.source.view}, self.source.name)
             self.screen.fail(f"Not segmented. {batch.reason(error)}")
 
 
-def save(result: Result, output: str) -> str:
+def save(result: Result, value_range: Any, output: str) -> str:
     """Save a result, and say where."""
-    return f"{result.summary()} in {batch.save(result, output).absolute()}"
+    return f"{result.summary()} in {batch.save(result, output, value_range).absolute()}"
 
 
 def slider(name: str, default: Any, value: Any) -> ui.SelectionSlider:
