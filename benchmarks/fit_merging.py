@@ -25,26 +25,27 @@ from texseg.textures import survey
 from texseg.textures.evidence import Scene, scene_of
 from texseg.textures.merging import RULE_FILE, Rule, merge_rounds
 
-# Each set's share of the loss, and how much worse it is to lose a border than to keep a false one.
+# Each set's weight in the loss, and how much worse it is to lose a border than to keep a false one.
 SETS = {
-    "mosaic": (0.2, 0.7),
-    "alike": (0.09, 1.2),
-    "one": (0.08, 1),
-    "discs": (0.07, 2.5),
-    "one difference": (0.05, 1.5),
-    "made up": (0.04, 1),
-    "outex": (0.04, 0.5),
-    "randen": (0.03, 1.5),
-    "prague": (0.02, 1),
-    "pairs": (0.2, 1),
-    "bsds500": (0.15, 2.5),
-    "steel": (0.04, 1),
+    "mosaic": (0.22, 0.55),
+    "alike": (0.13, 1.7),
+    "one": (0.07, 1),
+    "discs": (0.09, 4.5),
+    "one difference": (0.04, 1.5),
+    "made up": (0.03, 1),
+    "stark": (0.03, 1),
+    "outex": (0.05, 0.4),
+    "randen": (0.04, 2),
+    "prague": (0.03, 0.7),
+    "pairs": (0.17, 1),
+    "bsds500": (0.13, 2.5),
+    "steel": (0.03, 1),
     "coating": (0.04, 1.5),
-    "fray": (0.04, 2),
+    "fray": (0.03, 2),
 }
 COPIES, TURNS = 60, 3  # copies of a fold's images in all
-PAIRS_PER_ROUND, PAIRS_PER_FIT = 60, 60_000
-NETWORKS, HIDDEN_UNITS, DECAY, ITERATIONS = 3, 14, 6e-4, 150
+PAIRS_PER_ROUND, PAIRS_PER_FIT = 60, 120_000
+NETWORKS, HIDDEN_UNITS, DECAY, ITERATIONS = 5, 20, 2.5e-4, 200
 FIRST_RULE = Rule(  # a plain start: large, well separated regions with a short border differ
     {"separation": np.r_[1.5], "size of smaller": np.r_[1.0], "contact length": np.r_[-1.0]},
     np.r_[-6.0],

@@ -8,13 +8,20 @@ from skimage.transform import rescale
 
 from benchmarks.texture_sets import Case
 from benchmarks.timing import resized
-from texseg._core.image import Bands
 from texseg._core.regions import renumber
 from texseg.study.mosaics import compose
 from texseg.study.random_mosaics import random_cells, random_truth
 
 # How many scenes of each kind a fold has.
-KINDS = {"mosaic": 190, "alike": 90, "one": 80, "discs": 100, "one difference": 100, "made up": 60}
+KINDS = {
+    "mosaic": 190,
+    "alike": 90,
+    "one": 80,
+    "discs": 100,
+    "one difference": 100,
+    "made up": 60,
+    "stark": 50,
+}
 SIDES = (256, 256, 320, 384, 512, 512, 640)
 
 
@@ -24,18 +31,22 @@ def scene(kind: str, textures: Sequence[np.ndarray], rng: np.random.Generator) -
     sources = scene_sources(textures, truth, 1 if kind == "made up" else 0.05, rng)
     if kind == "one difference":
         sources = one_difference(sources[0], len(truth), rng)
+    elif kind == "stark":  # on so little noise that the shape's own outline looks like texture
+        noise = rng.choice([0, 1, 2, 4, 12]) * rng.normal(size=truth.shape)
+        sources = [noise + tone for tone in rng.permutation([0, 255])]
     elif kind == "alike":  # in brightness and contrast, so only the grain tells
         sources = [128 + 40 * (s - s.mean()) / s.std() if s.std() > 1 else s for s in sources]
     image = compose(sources, truth, int(rng.integers(1 << 30)))
-    if rng.random() < {"one": 0.6, "alike": 0}.get(kind, 0.25):
+    if rng.random() < {"one": 0.6, "alike": 0, "stark": 0}.get(kind, 0.25):
         image = unevenly_lit(image, rng)
     if rng.random() < 0.06:
         frame = [tuple(rng.integers(len(truth) // 6, size=2)) for _ in range(2)]
         image = np.pad(image, frame + [(0, 0)] * (image.ndim - 2))
         truth = np.pad(truth, frame, constant_values=truth.max() + 1)
-    if rng.random() < 0.08:  # as bands, of which some may hold only noise
-        noise = rng.normal(size=(*truth.shape, rng.integers(1, 4) if image.ndim == 2 else 0))
-        image = np.dstack([image, noise]).view(Bands)
+    elif rng.random() < 0.08:  # masked by a circle
+        y, x = np.indices(truth.shape) / np.reshape(truth.shape, (2, 1, 1)) - 0.5
+        outside = np.hypot(y, x) > rng.uniform(0.42, 0.55)
+        image[outside], truth[outside] = np.nan, 0
     return Case(image, [truth])
 
 
@@ -60,7 +71,7 @@ def scene_sources(
 
 def scene_truth(kind: str, side: int, rng: np.random.Generator) -> np.ndarray:
     truth = np.ones((side, side), int)
-    if kind == "discs" or (kind == "made up" and rng.random() < 0.5):
+    if kind in ("discs", "stark") or (kind == "made up" and rng.random() < 0.5):
         y, x = np.indices(truth.shape) / side
         for _ in range(rng.choice([1, 1, 1, 2, 5])):
             top, left = rng.uniform(0.1, 0.9, 2)

@@ -25,7 +25,7 @@ def test_textures_are_found_in_mosaics_of_the_swatches():
     swatches = [samples.texture(name) for name in samples.SWATCHES]
     mosaics = [random_mosaic(swatches, seed) for seed in range(2000, 2030)]
     found = [scores.accuracy(texseg.segment_textures(image), truth) for image, truth in mosaics]
-    assert np.mean(found) > 0.93
+    assert np.mean(found) > 0.96
 
 
 def test_sixteen_textures_are_told_apart():
@@ -36,4 +36,4 @@ def test_sixteen_textures_are_told_apart():
         truth = np.random.default_rng(seed).permutation(16)[4 * y + x] + 1
         image = compose(swatches + [swatch[::2, ::2].T for swatch in swatches], truth, seed)
         found.append(scores.accuracy(texseg.segment_textures(image), truth))
-    assert np.mean(found) > 0.86
+    assert np.mean(found) > 0.92

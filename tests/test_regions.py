@@ -9,7 +9,7 @@ from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.metrics import adjusted_rand_score
 
 from texseg._core.merging import merge_pieces, merge_table
-from texseg._core.pieces import find_pieces, touching_labels
+from texseg._core.pieces import find_pieces
 from texseg._core.regions import renumber
 
 CHAIN = np.array([(0, 1), (1, 2), (2, 3), (3, 4)])
@@ -36,7 +36,6 @@ def test_pieces_equal_scikit_images_and_all_neighbours_are_found(shape, values):
     assert np.array_equal(pieces.image(pieces.owners), expected)
     assert np.array_equal(pieces.labels[expected], labels)
     assert set(map(tuple, pieces.pairs)) == literal_pairs(expected)
-    assert set(map(tuple, np.sort(touching_labels(labels[1:-1, 1:-1])))) == literal_pairs(labels)
 
 
 def test_merging_weighs_by_area():

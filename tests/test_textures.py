@@ -121,7 +121,10 @@ def test_an_impossible_count_is_refused(image, count, message):
 )
 def test_a_mask_makes_no_region_of_its_own(mosaic, mask):
     image, truth = mosaic
-    assert_found(np.where(mask, image, 1e6), truth * mask, 0.96, mask=mask)
+    labels = segment_textures(np.where(mask, image, 1e6), mask=mask)
+    assert accuracy(labels, truth * mask) > 0.96
+    rim = mask & ndimage.binary_dilation(~mask, iterations=2)
+    assert accuracy(labels * rim, truth * rim) > 0.95
 
 
 def test_a_small_mask_is_a_crop(mosaic):

@@ -30,13 +30,13 @@ def test_blur():
 @pytest.mark.parametrize("side", [1, 2, 4, 8])
 def test_means_over_squares(side):
     plane = random(21, 37)
-    means = np.empty((9, *square_means(plane, side).shape), np.float32)
+    means = np.empty((8, *square_means(plane, side).shape), np.float32)
     octaves.amplitude_rows(0, means.shape[1], plane, RING, side, 1, means)
     bands, powers = np.split(means, [6])
     for band, (down, across) in zip(bands, RING[:, :, 0] + 1j * RING[:, :, 1], strict=True):
         amplitude = np.abs(ndimage.correlate(plane, np.outer(down, across)))
         assert band == pytest.approx(square_means(amplitude, side), abs=1e-5)
-    for power, term in zip(powers, (abs(plane), plane * abs(plane), plane**2), strict=True):
+    for power, term in zip(powers, (plane * abs(plane), plane**2), strict=True):
         assert power == pytest.approx(square_means(term, side), abs=1e-5)
     assert filters.shrink(plane, side) == pytest.approx(square_means(plane, side), abs=1e-5)
 
@@ -114,8 +114,8 @@ def test_relabel_is_mean_field_inference():
     scatter = own * n[:, None, None]
     fits = np.empty((2, 24, 30))
     for k in range(2):
-        prior = borders.SHRINKAGE * (scatter.sum(axis=0) / n.sum() + 1e-3 * np.eye(3))
-        covariance = (scatter[k] + prior) / (n[k] + borders.SHRINKAGE)
+        prior = field.shrinkage * (scatter.sum(axis=0) / n.sum() + 1e-3 * np.eye(3))
+        covariance = (scatter[k] + prior) / (n[k] + field.shrinkage)
         gaps = features.transpose(1, 2, 0) - means[k]
         squares = (gaps @ np.linalg.inv(covariance) * gaps).sum(axis=2)
         fits[k] = -(borders.FREEDOM + 3) / 2 * np.log1p(squares / borders.FREEDOM)

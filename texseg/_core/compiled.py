@@ -92,12 +92,12 @@ def default_threads() -> int:
 
 
 @cache
-def pool(workers: int) -> ThreadPoolExecutor:
+def thread_pool(workers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, thread_name_prefix="texseg")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=pool.cache_clear)
+    os.register_at_fork(after_in_child=thread_pool.cache_clear)
 
 
 def in_parallel(task: Callable[..., Any], count: int, step: int, *arguments: Any) -> None:
@@ -118,7 +118,7 @@ def in_parallel(task: Callable[..., Any], count: int, step: int, *arguments: Any
     futures: list[Future] = []
     with suppress(RuntimeError):  # pools close with the main thread; this one then works alone
         for _ in range(min(thread_count(), -(-count // step)) - 1):
-            futures.append(pool(thread_count() - 1).submit(work))
+            futures.append(thread_pool(thread_count() - 1).submit(work))
     work()
     for future in futures:
         if not future.cancel():

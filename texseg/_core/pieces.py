@@ -27,12 +27,6 @@ class Pieces(NamedTuple):
         return named
 
 
-def touching_labels(labels: np.ndarray) -> np.ndarray:
-    """Return the pairs of labels above 0 that share a side, (M, 2); a pair may recur."""
-    pieces = find_pieces(np.pad(labels, 1))
-    return pieces.labels[pieces.pairs]
-
-
 def find_pieces(labels: np.ndarray) -> Pieces:
     """Return the pieces of labels that have a frame of 0."""
     flat = labels.ravel()

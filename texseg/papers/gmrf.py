@@ -15,7 +15,7 @@ NEIGHBOURS = np.array(
 ORDER = len(NEIGHBOURS)
 SINGULAR = 1e-9  # a term with less than this share of the window's energy left adds nothing
 MAIN_AXES = 4
-MAX_ITERATIONS = 300
+MAX_LLOYD_STEPS = 300
 
 
 def gmrf_kmeans(
@@ -140,7 +140,7 @@ def euclidean_kmeans(points: np.ndarray, k: int) -> np.ndarray:
 
     columns = np.ascontiguousarray(points.T)
     clusters = first_clusters(columns, k)
-    for _ in range(MAX_ITERATIONS):
+    for _ in range(MAX_LLOYD_STEPS):
         before, sizes = clusters, np.bincount(clusters, minlength=k)
         filled, sums = np.flatnonzero(sizes), [np.bincount(clusters, c, k) for c in columns]
         centres = np.transpose(sums)[filled] / sizes[filled, None]

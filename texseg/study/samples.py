@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import skimage.data
+from PIL import Image
 
 from texseg._core.image import complete_colour
 from texseg._core.tones import as_bytes, nominal_range, sample_of
@@ -92,6 +93,15 @@ def preview(source: str | Path) -> np.ndarray:
 def last_preview(source: str | Path, _version: tuple[float, ...]) -> np.ndarray:
     """`_version` is part of the cache's key, so that a replaced file is read again."""
     return reduced(photograph(source))
+
+
+def cutout(source: str | Path, side: int = 640) -> np.ndarray:
+    """Return a reduced picture as RGBA, in which what is left out stays transparent."""
+    small = Image.fromarray(as_bytes(picture(source)))
+    small.thumbnail((side, side))
+    rgba = np.array(small)
+    rgba[rgba[..., 3] > 0, 3] = 255
+    return rgba
 
 
 def texture(source: str | Path) -> np.ndarray:

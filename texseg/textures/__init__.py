@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from texseg._core.checks import check_count, check_number
 from texseg._core.image import Raster, as_raster, crop_to_valid, uncrop
 from texseg._core.tones import quantise
-from texseg.textures.bands import telling_bands
+from texseg.textures.bands import telling_planes
 from texseg.textures.evidence import scene_of
 from texseg.textures.features import measure
 from texseg.textures.frame import reframe, unframe
 from texseg.textures.merging import fitted_rule, merge_rounds
 from texseg.textures.model import segment_by_scribbles
-from texseg.textures.planes import plane_groups, usable_pixels
+from texseg.textures.planes import usable_pixels
 from texseg.textures.refining import fine_borders, pixel_borders
 from texseg.textures.windows import Windows, default_scale, first_octave, window_level, windows_of
 
@@ -41,7 +41,7 @@ def segment_textures(
     Parameters
     ----------
     image : (H, W) or (H, W, C) array, or Pillow image
-        Grey, RGB or up to 200 bands, in any units. NaN, masked and fully transparent pixels
+        Grey, RGB or any number of bands, in any units. NaN, masked and fully transparent pixels
         are left out.
     n_textures : int, optional
         Return exactly this many labels, from 1 to 100. By default regions merge until all that
@@ -87,7 +87,7 @@ def segment_textures(
         check_room(n_textures, 0)
         return np.zeros(whole.valid.shape, np.int32)
     cropped, box = crop_to_valid(whole)
-    raster, framings = unframe(cropped)
+    raster, framings = unframe(cropped, scale)
     regions = reframe(find_regions(raster, n_textures, scale), framings)
     labels = np.add(regions, 1, dtype=np.int32, order="C")
     if cropped.valid is not None:
@@ -109,13 +109,12 @@ def survey(raster: Raster, scale: float | None = None) -> Survey:
     shape, usable = raster.bands.shape[:2], usable_pixels(raster.valid)
     scale = min(scale or default_scale(shape, raster.valid), max(shape))
     level = window_level(shape, scale)
-    groups = list(plane_groups(telling_bands(quantise(raster), usable, level), usable))
-    first = min(first_octave(planes[0], level) for planes in groups)
+    planes = telling_planes(quantise(raster), usable, level)
+    first = first_octave(planes[0], level)
     fine = min(max(level - 2, first + 1), level)
-    bands = [measure(planes, usable, fine, range(first, level + 1)) for planes in groups]
-    planes = groups[0] if len(groups) == 1 else np.concatenate(groups)
-    windows = [windows_of(bands, at, raster.valid) for at in (fine, level)]
-    return Survey(planes, windows[0], windows[1], scale)
+    measures = measure(planes, usable, fine, range(first, level + 1))
+    coarse = windows_of(measures, level, raster.valid)
+    return Survey(planes, windows_of(measures, fine, raster.valid), coarse, scale)
 
 
 def find_regions(raster: Raster, n_textures: int | None, scale: float | None) -> np.ndarray:

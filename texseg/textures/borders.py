@@ -10,7 +10,6 @@ from texseg._core.compiled import kernel
 from texseg._core.filters import blur_rows, gaussian
 from texseg.textures.gaussians import interior_weights, mahalanobis, region_gaussians
 
-SHRINKAGE = 30  # a region's covariance leans on the pooled one as if on this many windows
 FREEDOM = 6  # degrees of freedom of the Student distribution of a region's windows
 MOST_CLAIMS = 1 << 23  # of a region on a window; hundreds of scattered regions would make more
 
@@ -20,6 +19,7 @@ class Field(NamedTuple):
 
     reach: int  # windows by which a region can outgrow its bounding box
     step: int  # between the windows that a region's model is fitted to
+    shrinkage: int  # a region's covariance leans on the pooled one as if on this many windows
     trust: float  # factor on log-likelihoods, which are too sure as windows are correlated
     cap: float  # the most that one window's fit can say against a label
     pull: float  # what unanimous neighbours say for it
@@ -27,8 +27,8 @@ class Field(NamedTuple):
     sweeps: int
 
 
-COARSE = Field(reach=3, step=1, trust=0.25, cap=3.75, pull=6.0, sigma=1.5, sweeps=5)
-FINE = Field(reach=8, step=3, trust=0.4, cap=1.5, pull=3.0, sigma=3.0, sweeps=6)
+COARSE = Field(reach=3, step=1, shrinkage=30, trust=0.25, cap=3.75, pull=6.0, sigma=1.5, sweeps=5)
+FINE = Field(reach=6, step=4, shrinkage=5000, trust=0.4, cap=1.5, pull=3.0, sigma=3.0, sweeps=4)
 
 
 def relabel(
@@ -46,7 +46,9 @@ def relabel(
     step = field.step if valid.sum() > 1024 * field.step else 1
     sample = labels[::step, ::step]
     weights = interior_weights(sample, valid[::step, ::step])
-    means, covariances = region_gaussians(features, sample, weights, len(boxes), SHRINKAGE, step)
+    means, covariances = region_gaussians(
+        features, sample, weights, len(boxes), field.shrinkage, step
+    )
     roots = np.linalg.cholesky(covariances)
     volumes = np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1).astype(float32)
 

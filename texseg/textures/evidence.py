@@ -28,7 +28,7 @@ TOLERANCES = {
 }
 LOOKALIKES = 2  # regions that each one is compared with, besides those it touches
 SHRINKAGE = 150  # a region's covariance leans on the pooled one as if on this many windows
-STRIP = 25  # a region of more units than this is judged by its thickness, however long it is
+ELONGATED = 25  # a region of more units than this is judged by its thickness, however long it is
 LEAST_UNIT = 16  # windows
 SLIGHT = 0.003  # a squared gap or variance of a feature that is as good as none
 LARGEST = 100  # ratios count up to this; beyond it the rule has seen too few
@@ -43,23 +43,21 @@ class Scene(NamedTuple):
     axis_rows: np.ndarray  # (h w, A): the same, laid out for sums over regions
     feature_rows: np.ndarray  # (h w, D)
     valid: np.ndarray  # (h, w)
-    kinds: np.ndarray  # (D, bands, kinds): weights that average each band's features of a kind
+    kinds: np.ndarray  # (D, kinds): weights that average the features of each kind
     tolerated: np.ndarray  # (A, A): the `TOLERANCES` as a covariance along the axes
     unit: float  # windows in a square as wide as the smallest region wanted
 
 
 def scene_of(windows: Windows, scale: float) -> Scene:
-    size, half = len(windows.blocks), max(2**windows.level // 2, 4)
-    kinds = np.zeros((size, windows.bands, len(TOLERANCES)))
-    for i, (kind, wavelength) in enumerate(windows.blocks):
-        name = f"wide {kind}" if kind != "skew" and wavelength > half else kind
-        kinds[i, i * windows.bands // size, list(TOLERANCES).index(name)] = 1
-    matrix, tolerances = telling_axes(windows), kinds.sum(axis=1) @ list(TOLERANCES.values())
+    half = max(2**windows.level // 2, 4)
+    names = [f"wide {k}" if k != "skew" and length > half else k for k, length in windows.blocks]
+    kinds = np.array([[name == kind for kind in TOLERANCES] for name in names])
+    matrix, tolerances = telling_axes(windows), np.array([TOLERANCES[name] for name in names])
     axes = product(matrix, windows.features)
     return Scene(
         axes,
         axes.reshape(len(axes), -1).T.copy(),
-        windows.features.reshape(size, -1).T.copy(),
+        windows.features.reshape(len(names), -1).T.copy(),
         windows.valid,
         kinds / np.maximum(kinds.sum(axis=0), 1),
         matrix * tolerances**2 @ matrix.T,
@@ -74,7 +72,7 @@ def pair_evidence(scene: Scene, labels: np.ndarray) -> tuple[np.ndarray, Evidenc
     sample = labels[::step, ::step], weights[::step, ::step] * step**2
     wide = wide_means(scene.axis_rows, labels, weights, step)
     spreads = region_gaussians(wide, *sample, len(areas), SHRINKAGE)[1]
-    inner, centres, _ = power_sums(scene.axis_rows, labels, weights)
+    inner, centres, variances = power_sums(scene.axis_rows, labels, weights)
     touching, lengths, jumps = border_sums(scene.axis_rows, labels, scene.valid)
     small, large = pairs = compared_pairs(touching, centres, areas)
 
@@ -83,10 +81,10 @@ def pair_evidence(scene: Scene, labels: np.ndarray) -> tuple[np.ndarray, Evidenc
     distance = (gap**2).sum(axis=1)
     share = inner[small] / inner[pairs].sum(axis=0)
     joint = spreads[large] + share[:, None, None] * (spreads[small] - spreads[large])
-    scaled = np.linalg.solve(joint + scene.tolerated, gap[..., None])[..., 0]
-    separation = np.log1p(np.minimum((scaled * gap).sum(axis=1), 3 * LARGEST))
-    variety = np.average((centres - np.average(centres, 0, areas)) ** 2, 0, areas)
-    span = np.maximum(np.sqrt(areas[small]), areas[small] / np.sqrt(STRIP * scene.unit))
+    separation = log_mahalanobis(gap, joint + scene.tolerated, 3 * LARGEST)
+    usual = np.average(separation, weights=length * areas[small] + SLIGHT)
+    roughness = np.log(variances + 0.3)
+    span = np.maximum(np.sqrt(areas[small]), areas[small] / np.sqrt(ELONGATED * scene.unit))
     sizes = np.log(np.minimum(areas / scene.unit, LARGEST))
     return pairs, {
         "size of smaller": sizes[small],
@@ -96,15 +94,21 @@ def pair_evidence(scene: Scene, labels: np.ndarray) -> tuple[np.ndarray, Evidenc
         "contact length": np.log1p(length / span),
         "separation": separation,
         "separation by neighbours": np.log1p(np.minimum(distance, 30 * LARGEST)),
-        "separation by spread": np.log1p(distance / joint.trace(axis1=1, axis2=2).clip(1)),
+        "separation if strict": log_mahalanobis(gap, joint + scene.tolerated / 10, 30 * LARGEST),
+        "separation of variances": np.log(
+            ((roughness[small] - roughness[large]) ** 2).mean(axis=1) + 3 / LARGEST
+        ),
         "sharpness": np.clip((jump * gap).sum(axis=1) / (distance + SLIGHT), 0, 1.5),
         "sharpness of step": np.log1p(np.minimum((jump**2).sum(axis=1), 30 * LARGEST)),
-        "context of variety": np.log(distance / (variety.sum() + 1) + 1 / LARGEST),
-        "context of borders": np.full(
-            len(small), np.average(separation, weights=length * areas[small] + SLIGHT)
-        ),
+        "context of borders": np.full(len(small), usual),
+        "context of sizes": np.full(len(small), np.average(sizes, weights=areas)),
         **feature_evidence(scene, labels, weights, pairs),
     }
+
+
+def log_mahalanobis(gaps: np.ndarray, covariances: np.ndarray, most: float) -> np.ndarray:
+    squares = (np.linalg.solve(covariances, gaps[..., None])[..., 0] * gaps).sum(axis=1)
+    return np.log1p(np.minimum(squares, most))
 
 
 def compared_pairs(touching: np.ndarray, centres: np.ndarray, areas: np.ndarray) -> np.ndarray:
@@ -124,10 +128,8 @@ def feature_evidence(
 ) -> Evidence:
     """Tell what sort of textures the two are, and in which kinds of feature they differ."""
 
-    def by_kind(values: np.ndarray) -> Evidence:  # of several bands, the greatest counts
-        means = values @ scene.kinds.reshape(len(scene.kinds), -1)
-        greatest = means.reshape(len(values), -1, len(TOLERANCES)).max(axis=1)
-        return dict(zip(TOLERANCES, greatest.T, strict=True))
+    def by_kind(values: np.ndarray) -> Evidence:
+        return dict(zip(TOLERANCES, (values @ scene.kinds).T, strict=True))
 
     _, means, variances = power_sums(scene.feature_rows, labels, weights)
     small, large = means[pairs]

@@ -67,7 +67,8 @@ def window_features(measures: Measures, level: int) -> Features:
     def pooled(means: np.ndarray, own_level: int = measures.level) -> np.ndarray:
         return shrink(means, 2 ** (level - own_level)) if level > own_level else means
 
-    tones, squares = np.split(pooled(measures.tones), 2)
+    both = pooled(measures.tones)
+    tones, squares = both[: len(both) // 2], both[len(both) // 2 :]
     features = {Block("brightness"): COLOUR_GAIN * tones[:1]}
     if len(tones) > 1:
         features[Block("colour")] = COLOUR_GAIN * tones[1:]
@@ -79,12 +80,16 @@ def window_features(measures: Measures, level: int) -> Features:
         means = pooled(means, max(octave, measures.level))
         if measures.coverage is not None:
             means = means / np.maximum(pooled(measures.coverage), 1e-9)
-        finest, ring, (size, signed, square) = np.split(means, [-POWERS - len(RING), -POWERS])
+        finest, ring = means[: -POWERS - len(RING)], means[-POWERS - len(RING) : -POWERS]
+        signed, square = means[-POWERS:]
         for wavelength, amplitudes in [(2 << octave, finest), (4 << octave, ring)]:
             if len(amplitudes):
                 mean = amplitudes.mean(axis=0, keepdims=True)
-                features[Block("energy", wavelength)] = np.log(mean + FAINT)
-                features[Block("direction", wavelength)] = (amplitudes - mean) / (mean + FAINT)
+                leaning = amplitudes - mean
+                mean += FAINT  # in place, as fresh memory costs more than the arithmetic
+                leaning /= mean
+                features[Block("energy", wavelength)] = np.log(mean, out=mean)
+                features[Block("direction", wavelength)] = leaning
         if octave < level:  # one pixel has no skew
             features[Block("skew", 4 << octave)] = (signed / (square + FAINT**2))[None]
     return features

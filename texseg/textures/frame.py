@@ -7,6 +7,7 @@ import numpy as np
 from texseg._core.image import Raster
 
 MARGIN = 1 / 8  # of the picture's longer side: this much of a plain frame is kept around it
+LEAST_MARGIN = 32  # pixels, so that a plain area stays wide enough to be a region
 
 
 class Framing(NamedTuple):
@@ -16,11 +17,12 @@ class Framing(NamedTuple):
     direction: int  # -1 if the axis was reversed
 
 
-def unframe(raster: Raster) -> tuple[Raster, list[Framing]]:
+def unframe(raster: Raster, scale: float | None) -> tuple[Raster, list[Framing]]:
     """Drop long runs of equal rows and columns, and turn the brighter side to the top and left."""
     bands, valid, is_rgb = raster
     changes = [changing_lines(raster, axis) for axis in (0, 1)]
-    margin = int(MARGIN * max(np.count_nonzero(lines) for lines in changes)) + 1
+    side = max(np.count_nonzero(lines) for lines in changes)
+    margin = int(max(MARGIN * side, min(scale or 0, max(bands.shape)), LEAST_MARGIN))
     framings = []
     for axis, lines in enumerate(changes):
         passed = np.r_[0, np.cumsum(np.pad(lines, margin))]
@@ -52,6 +54,7 @@ def changing_lines(raster: Raster, axis: int) -> np.ndarray:
     return differs.any(axis=(1, 2)) if axis == 0 else differs.any(axis=0).any(axis=1)
 
 
+@np.errstate(all="ignore")  # values near the largest float overflow, and then nothing is turned
 def direction(raster: Raster, axis: int) -> int:
     """Return -1 if the first band grows brighter along the axis, and otherwise 1."""
     band = raster.bands[..., 0]

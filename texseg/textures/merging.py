@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texseg._core.products import product
 from texseg._core.regions import renumber
 from texseg.textures.borders import at_border, keep_every_label, relabel
 from texseg.textures.evidence import Evidence, Scene, pair_evidence
@@ -20,11 +21,11 @@ from texseg.textures.patches import first_patches
 from texseg.textures.windows import from_nearest
 
 RULE_FILE = Path(__file__).with_name("rule.json")  # written by benchmarks/fit_merging.py
-PATCH_SIZE = 1.7  # in squares as wide as the smallest region wanted
+PATCH_SIZE = 1.9  # in squares as wide as the smallest region wanted
 MOST_PATCHES = 2048
 SPECK = 0.3  # of such a square: a smaller region merges whatever the odds
-SLIVER = 0.9  # so does one with this share of its windows on a border
-MERGED_SHARE = 0.4  # of the regions, at most, in one round
+SLIVER = 0.8  # so does one with this share of its windows on a border
+MERGED_SHARE = 0.42  # of the regions, at most, in one round
 FORCED_SHARE = 0.125  # the same, once only `n_textures` asks for more merges
 MINOR = 0.1  # a region that takes in less than this share of its size is hardly changed
 
@@ -37,12 +38,12 @@ class Rule(NamedTuple):
     output: np.ndarray  # weight of each hidden unit
 
     def log_odds(self, evidence: Evidence) -> np.ndarray:
-        terms = np.array([evidence[name] for name in self.weights]).T
-        sums = terms @ np.array(list(self.weights.values())) + self.offsets
-        return np.tanh(sums[:, :-1]) @ self.output + sums[:, -1]
+        terms = np.array([evidence[name] for name in self.weights])
+        sums = product(np.array(list(self.weights.values())).T, terms) + self.offsets[:, None]
+        return self.output @ np.tanh(sums[:-1]) + sums[-1]
 
 
-class Round(NamedTuple):
+class Stage(NamedTuple):
     """The regions before some merge, and what is known of their pairs."""
 
     labels: np.ndarray  # (h, w), from 0
@@ -57,7 +58,7 @@ def fitted_rule() -> Rule:
     return Rule(weights, np.array(stored["offsets"]), np.array(stored["output"]))
 
 
-def merge_rounds(scene: Scene, n_textures: int | None, rule: Rule) -> Iterator[Round]:
+def merge_rounds(scene: Scene, n_textures: int | None, rule: Rule) -> Iterator[Stage]:
     """Yield each round. The last holds the textures: `n_textures` of them, if that is given."""
     valid, fewest = scene.valid, n_textures or 1
     patches = min(int(valid.sum() / scene.unit / PATCH_SIZE), MOST_PATCHES)
@@ -69,10 +70,10 @@ def merge_rounds(scene: Scene, n_textures: int | None, rule: Rule) -> Iterator[R
         labels = without_gaps(moved, valid)
         count = labels.max() + 1
         if count <= fewest:
-            yield Round(labels, np.empty((2, 0), int), {})
+            yield Stage(labels, np.empty((2, 0), int), {})
             return
         pairs, evidence = pair_evidence(scene, labels)
-        yield Round(labels, pairs, evidence)
+        yield Stage(labels, pairs, evidence)
         odds, areas = rule.log_odds(evidence), np.bincount(labels[valid])
         due = (odds < 0) | too_small(scene, labels, areas)[pairs].any(axis=0)
         if due.any():
@@ -82,7 +83,7 @@ def merge_rounds(scene: Scene, n_textures: int | None, rule: Rule) -> Iterator[R
         else:
             return
         merges = min(max(int(count * share), 1), count - fewest)
-        labels = without_gaps(merged(queue, areas, merges)[labels], valid)
+        labels = without_gaps(names_after(queue, areas, merges)[labels], valid)
 
 
 def too_small(scene: Scene, labels: np.ndarray, areas: np.ndarray) -> np.ndarray:
@@ -91,7 +92,7 @@ def too_small(scene: Scene, labels: np.ndarray, areas: np.ndarray) -> np.ndarray
     return (areas < SPECK * scene.unit) | (rims > SLIVER * areas)
 
 
-def merged(queue: np.ndarray, areas: np.ndarray, merges: int) -> np.ndarray:
+def names_after(queue: np.ndarray, areas: np.ndarray, merges: int) -> np.ndarray:
     """Return new names after some merges. A region that has changed waits for new evidence."""
     names, changed = np.arange(len(areas)), set()
     for small, large in queue.tolist():

@@ -18,7 +18,7 @@ MARKS = 200  # cells sampled from each class in each example
 SURVEY = 400  # cells sampled from all over each example
 SIDE_IN_WINDOWS = 8  # about this many of the widest windows span an example
 TOP_LEVELS = (4, 7)  # least and greatest level of those windows
-WIDE = 4  # the level from which windows tell textures apart without scribbles
+CLUSTERED_LEVEL = 4  # the level from which windows tell textures apart without scribbles
 OVERRULED = 0.03  # share of the marks that pooling may turn to another class
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and fall in step with no pattern
 NO_MARKS = np.zeros(0, np.intp), np.zeros(0, np.int32)
@@ -162,7 +162,7 @@ def marked_by_clusters(examples: list[Example], count: int) -> list[Example]:
     """Mark the surveyed cells by K-means on the cues of wide windows, the smoothest first."""
     values = np.concatenate([cues_at(own.cues, own.survey) for own in examples])
     cues = examples[0].cues
-    members = clusters(values[:, (cues.levels >= WIDE) & (cues.kinds != "ridge")], count)
+    members = clusters(values[:, (cues.levels >= CLUSTERED_LEVEL) & (cues.kinds != "ridge")], count)
     if len(np.unique(members)) < count:
         raise ValueError(f"n_textures={count} is not possible: the images are too small or flat.")
     roughness = means_of(values[:, cues.kinds == "energy"], members, count).mean(axis=1)

@@ -18,7 +18,7 @@ from texseg._core.filters import (
     nine_taps,
 )
 
-POWERS = 3  # after a bank's amplitudes come the means of |v|, v·|v| and v² of the detail v
+POWERS = 2  # after a bank's amplitudes come the means of v·|v| and v² of the detail v
 
 
 def gabor_ring(frequency: float, sigma: float, directions: int) -> np.ndarray:
@@ -38,7 +38,7 @@ def octave_means(
         detail *= usable
         stride = 1  # those rows could be just the ones left out
     means = np.empty((len(bank) + POWERS, *(-(-n // side) for n in plane.shape)), float32)
-    step = FILTERED_AT_ONCE // 8 // (side * plane.shape[1])
+    step = FILTERED_AT_ONCE // 2 // (side * plane.shape[1])
     in_parallel(amplitude_rows, means.shape[1], step, detail, bank, side, stride, means)
     return means
 
@@ -105,8 +105,7 @@ def amplitude_rows(
         for y in range(first, last):
             for x in range(width):
                 value = detail[y, x]
-                sums[count, x] += abs(value)
-                sums[count + 1, x] += value * abs(value)
-                sums[count + 2, x] += value * value
+                sums[count, x] += value * abs(value)
+                sums[count + 1, x] += value * value
         for k in range(len(means)):
             flush_sums(sums[k], side, len(taken) if k < count else last - first, means[k, row])

@@ -4,6 +4,7 @@ import numpy as np
 
 from texseg._core.filters import blur, gaussian, shrink
 from texseg._core.merging import merge_pieces
+from texseg._core.products import product
 from texseg.textures.features import FAINT
 from texseg.textures.windows import Windows
 
@@ -14,7 +15,7 @@ SMOOTHING = gaussian(1.0)
 REWEIGHTINGS = 3
 FLAT = 1.1 * FAINT  # an energy's least is FAINT
 WIDE = 4  # variation over the image is taken between squares of this many windows
-COMPACTNESS = 1.0  # squared distance in features that one window's distance in space counts as
+PLACE_WEIGHT = 1.0  # squared distance in features that one window's distance in space counts as
 
 
 def textured(windows: Windows) -> np.ndarray:
@@ -42,18 +43,19 @@ def telling_axes(windows: Windows) -> np.ndarray:
     This is discriminant analysis without labels: differences between neighbours stand for the
     spread within a texture, and the large ones, which cross a border, are weighed down.
     """
-    smooth, size = blur(windows.features, SMOOTHING), len(windows.features)
-    steps = neighbour_steps(smooth, textured(windows)).astype(np.float64)
-    weights = np.ones(steps.shape[1])
+    smooth = blur(windows.features, SMOOTHING)
+    floor = NOISE_FLOOR**2 * np.eye(len(smooth))
+    steps = neighbour_steps(smooth, textured(windows))
+    weights = np.ones(steps.shape[1], np.float32)
     for _ in range(REWEIGHTINGS):
-        noise = (steps * weights) @ steps.T / weights.sum() / 2 + NOISE_FLOOR**2 * np.eye(size)
+        noise = product(steps * weights, steps.T) / (2 * weights.sum()) + floor
         whitener = np.linalg.inv(np.linalg.cholesky(noise))
-        lengths = ((whitener @ steps) ** 2).sum(axis=0) + 1e-6
+        lengths = (product(whitener, steps) ** 2).sum(axis=0) + 1e-6
         weights = np.minimum(np.median(lengths) / lengths, 1) ** 2
     counts = shrink(windows.valid.astype(np.float32), WIDE) > 0
-    wide = whitener @ shrink(smooth, WIDE)[:, counts]
+    wide = product(whitener, shrink(smooth, WIDE)[:, counts]).astype(float)
     wide -= wide.mean(axis=1, keepdims=True)
-    vectors = np.linalg.eigh(wide @ wide.T)[1]
+    vectors = np.linalg.eigh(np.einsum("in,jn->ij", wide, wide))[1]
     return vectors[:, ::-1][:, :AXES].T @ whitener
 
 
@@ -64,6 +66,6 @@ def first_patches(features: np.ndarray, valid: np.ndarray, count: int) -> np.nda
         np.c_[index[1:].ravel(), index[:-1].ravel()],
         np.c_[index[:, 1:].ravel(), index[:, :-1].ravel()],
     ]
-    places = np.indices(valid.shape) * np.sqrt(COMPACTNESS)
+    places = np.indices(valid.shape) * np.sqrt(PLACE_WEIGHT)
     means = np.concatenate([features, places]).reshape(-1, valid.size).T
     return merge_pieces(means, valid.ravel(), pairs, count)[0].reshape(valid.shape)

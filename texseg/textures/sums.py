@@ -18,22 +18,26 @@ def power_sums(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tup
 def border_sums(rows: np.ndarray, labels: np.ndarray, valid: np.ndarray) -> tuple:
     """Return the number of each border, (K, K), its length, and the mean step across it.
 
-    The step of border [a, b] is from three windows away in b to a. Regions that do not touch
-    have border -1, which is of length 0.
+    The step of border [a, b] goes from b to a, between windows one further from it on each side.
+    Regions that do not touch have border -1, which is of length 0.
     """
-    count, places = labels.max() + 1, np.arange(labels.size).reshape(labels.shape)
-    sides, ends = [], []
-    for own, known, place in ((labels, valid, places), (labels.T, valid.T, places.T)):
-        y, x = np.nonzero((own[:-1] != own[1:]) & known[:-1] & known[1:])
-        sides.append([own[y, x], own[y + 1, x]])
-        ends.append([place[np.maximum(y - 1, 0), x], place[np.minimum(y + 2, len(own) - 1), x]])
-    (a, b), (first, last) = np.concatenate(sides, axis=1), np.concatenate(ends, axis=1)
-    keys, borders = np.unique(np.r_[a * count + b, b * count + a], return_inverse=True)
-    steps = rows[first] - rows[last]
-    lengths, means, _ = power_sums(np.concatenate([steps, -steps]), borders, np.ones(len(borders)))
-    numbers = np.full((count, count), -1)
-    numbers.flat[keys] = np.arange(len(keys))
-    return numbers, np.append(lengths, 0), np.vstack([means, np.zeros(rows.shape[1])])
+    count, (height, width), own = labels.max() + 1, labels.shape, labels.ravel()
+    down = np.flatnonzero((labels[:-1] != labels[1:]) & valid[:-1] & valid[1:])
+    y, x = np.nonzero((labels[:, :-1] != labels[:, 1:]) & valid[:, :-1] & valid[:, 1:])
+    here = np.concatenate([down, y * width + x])
+    stride = np.repeat([width, 1], [len(down), len(x)])
+    has_before = np.concatenate([down >= width, x > 0])
+    has_after = np.concatenate([down < (height - 2) * width, x < width - 2])
+    steps = rows.take(here - stride * has_before, 0) - rows.take(here + stride * (1 + has_after), 0)
+    a, b = own[here], own[here + stride]
+    keys = np.concatenate([a * count + b, b * count + a])
+    exists = np.zeros(count * count, bool)
+    exists[keys] = True
+    numbers = np.cumsum(exists) * exists - 1
+    both = np.concatenate([steps, -steps])
+    lengths, means, _ = power_sums(both, numbers[keys], np.ones(len(keys)))
+    nothing = np.zeros((1, rows.shape[1]))
+    return numbers.reshape(count, count), np.append(lengths, 0), np.concatenate([means, nothing])
 
 
 def wide_means(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, step: int) -> np.ndarray:

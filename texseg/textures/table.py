@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg._core.filters import enlarge
-from texseg._core.image import as_raster
-from texseg.measure import indexed
+from texseg._core.compiled import inline, kernel
+from texseg._core.image import PART, as_raster
+from texseg.measure import band_prefixes, indexed, segment_means
 from texseg.textures.features import RING, measure
 from texseg.textures.octaves import POWERS
 from texseg.textures.planes import fill_gaps
 
-OCTAVES = range(4)
+TABLE_OCTAVES = range(4)
 DOUBLED_ANGLES = np.exp(2j * np.pi * np.arange(len(RING)) / len(RING))
-TINY = np.finfo(float).tiny  # makes 0 / 0 zero, in flat regions
+NEAR_ZERO = np.finfo(float).tiny  # makes 0 / 0 zero, in flat regions
 
 
 def texture_table(
@@ -43,44 +43,81 @@ def texture_table(
     >>> print(table["mean"], table["degrees_8px"].round())
     [4.5] [90.]
     """
-    from scipy.sparse import csr_array  # slow to import
-
-    bands, valid, is_rgb = as_raster(image, None, channel_axis)
-    index, names = indexed(labels, bands.shape, valid)
-    inside, (height, width) = index >= 0, index.shape
-    rows, cell_shape = index[inside], (-(-height // 2), -(-width // 2))
-    cells = enlarge(np.arange(np.prod(cell_shape)).reshape(cell_shape), 2, index.shape)[inside]
-    area = np.bincount(rows, minlength=len(names))
-    shares = csr_array((1 / area[rows], (rows, cells)), (len(names), np.prod(cell_shape)))
-    usable = None if valid is None else valid.astype(np.float32)
-    prefixes = (
-        ["red_", "green_", "blue_"] if is_rgb else [f"band{i}_" for i in range(bands.shape[2])]
-    )
-    table = {"label": names, "area": area}
-    for band, prefix in zip(np.moveaxis(bands, 2, 0), prefixes, strict=True):
-        mean = np.bincount(rows, band[inside].astype(float)) / area
-        variance = np.bincount(rows, (band[inside] - mean[rows]) ** 2) / area
-        columns = {"mean": mean, "std": np.sqrt(variance)}
-        plane = np.where(True if valid is None else valid, band, 0)[None].astype(np.float32, "C")
-        if usable is not None:
-            fill_gaps(plane, usable)
-        measures = measure(plane, usable, 1, OCTAVES)
-        coverage = 1 if measures.coverage is None else shares @ measures.coverage.ravel()
-        for octave, means in measures.octaves.items():
-            means = enlarge(means[-len(RING) - POWERS :], 2 ** max(octave - 1, 0), cell_shape)
-            means = (shares @ means.reshape(len(means), -1).T).T / coverage
-            columns |= octave_columns(means, 4 << octave)
-        table |= {prefix * (len(prefixes) > 1) + name: column for name, column in columns.items()}
+    raster = as_raster(image, None, channel_axis)
+    index, names = indexed(labels, raster.bands.shape, raster.valid)
+    areas = label_sums(np.ones((1, 1, 1), np.float32), max(index.shape), index, len(names))[0]
+    table = {"label": names, "area": areas.astype(np.int64)}
+    for band, prefix in zip(np.moveaxis(raster.bands, 2, 0), band_prefixes(raster), strict=True):
+        columns = tone_columns(band, index, len(names))
+        columns |= wave_columns(band, raster.valid, index, areas)
+        table |= {prefix + name: column for name, column in columns.items()}
     return table
+
+
+def tone_columns(band: np.ndarray, index: np.ndarray, count: int) -> dict[str, np.ndarray]:
+    mean = segment_means(band[..., None], index, count)[:, 0]
+    squares = np.append(mean, 0)[index]
+    np.square(np.subtract(squares, band, out=squares, where=index >= 0), out=squares)
+    return {"mean": mean, "std": np.sqrt(segment_means(squares[..., None], index, count)[:, 0])}
+
+
+def wave_columns(
+    band: np.ndarray, valid: np.ndarray | None, index: np.ndarray, areas: np.ndarray
+) -> dict[str, np.ndarray]:
+    plane = np.where(True if valid is None else valid, band, 0)[None].astype(np.float32, "C")
+    usable = None if valid is None else valid.astype(np.float32)
+    if usable is not None:
+        fill_gaps(plane, usable)
+    measures = measure(plane, usable, 1, TABLE_OCTAVES)
+    columns: dict[str, np.ndarray] = {}
+    if measures.coverage is not None:
+        areas = label_sums(measures.coverage[None], 2, index, len(areas))[0]
+    for octave, means in measures.octaves.items():
+        sums = label_sums(means[-len(RING) - POWERS :], 2 ** max(octave, 1), index, len(areas))
+        columns |= octave_columns(sums / areas, 4 << octave)
+    return columns
 
 
 def octave_columns(means: np.ndarray, wavelength: int) -> dict[str, np.ndarray]:
     """Name what `octave_means`, averaged over each label, says of one wavelength."""
-    amplitudes, (_, signed, square) = means[:-POWERS], means[-POWERS:]
-    leaning = np.einsum("d,dn->n", DOUBLED_ANGLES, amplitudes) / (amplitudes.sum(axis=0) + TINY)
+    amplitudes, (signed, square) = means[:-POWERS], means[-POWERS:]
+    leaning = np.einsum("d,dn->n", DOUBLED_ANGLES, amplitudes) / (
+        amplitudes.sum(axis=0) + NEAR_ZERO
+    )
     return {
         f"energy_{wavelength}px": amplitudes.mean(axis=0),
         f"directionality_{wavelength}px": np.abs(leaning),
         f"degrees_{wavelength}px": (90 - np.angle(leaning, deg=True) / 2) % 180,
-        f"skew_{wavelength}px": signed / (square + TINY),
+        f"skew_{wavelength}px": signed / (square + NEAR_ZERO),
     }
+
+
+def label_sums(planes: np.ndarray, side: int, index: np.ndarray, count: int) -> np.ndarray:
+    """Return sums, (D, count), over each label's pixels of planes with squares of `side` pixels."""
+    sums = np.zeros((count + 1, len(planes)))  # the last row takes the pixels left out
+    step = max(PART // (side * index.shape[1]), 1)
+    for top in range(0, planes.shape[1], step):  # in parts, to let Ctrl-C in
+        add_squares(planes, side, top, min(top + step, planes.shape[1]), index, sums)
+    return sums[:-1].T
+
+
+@kernel
+def add_squares(
+    planes: np.ndarray, side: int, top: int, bottom: int, index: np.ndarray, sums: np.ndarray
+) -> None:
+    for row in range(top, bottom):
+        for column in range(planes.shape[2]):
+            square = index[row * side : row * side + side, column * side : column * side + side]
+            last, run = square[0, 0], 0
+            for label in square.flat:  # most squares hold one label, and are added once
+                if label != last:
+                    add_run(planes[:, row, column], run, sums[last])
+                    last, run = label, 0
+                run += 1
+            add_run(planes[:, row, column], run, sums[last])
+
+
+@inline
+def add_run(values: np.ndarray, run: int, sums: np.ndarray) -> None:
+    for d in range(len(sums)):
+        sums[d] += run * values[d]

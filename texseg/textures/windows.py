@@ -22,8 +22,7 @@ class Windows(NamedTuple):
     occupied: np.ndarray  # (h, w) bool: the window holds a pixel that counts
     valid: np.ndarray  # (h, w) bool: it holds enough of them
     level: int  # a window is 2**level pixels wide
-    blocks: list[Block]  # of each feature; those of each band follow the last band's
-    bands: int
+    blocks: list[Block]  # of each feature
 
 
 def default_scale(shape: tuple[int, ...], valid: np.ndarray | None) -> float:
@@ -59,16 +58,16 @@ def first_octave(plane: np.ndarray, level: int) -> int:
     return max(jumps, default=0)
 
 
-def windows_of(bands: list[Measures], level: int, pixels: np.ndarray | None) -> Windows:
-    """Stack every band's features on the windows of a level; `pixels` are those that count."""
-    named = [pair for band in bands for pair in window_features(band, level).items()]
+def windows_of(measures: Measures, level: int, pixels: np.ndarray | None) -> Windows:
+    """Stack the features on the windows of a level; `pixels` are those that count."""
+    named = window_features(measures, level).items()
     features = np.concatenate([planes for _, planes in named])
     valid = held = occupied(pixels, np.multiply(features.shape[1:], 2**level), level)
-    if bands[0].coverage is not None:
-        coverage = shrink(bands[0].coverage, 2 ** (level - bands[0].level))
+    if measures.coverage is not None:
+        coverage = shrink(measures.coverage, 2 ** (level - measures.level))
         valid = held & (coverage > COVERED * blur(coverage, BINOMIAL_3))
     blocks = [block for block, planes in named for _ in planes]
-    return Windows(from_nearest(features, valid), held, valid, level, blocks, len(bands))
+    return Windows(from_nearest(features, valid), held, valid, level, blocks)
 
 
 def from_nearest(planes: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ PIXELS, HALF, ZERO = SIDE * SIDE, float32((SIDE - 1) / 2), float32(0)
 # In one record, the compiler sees that the fields do not overlap, and vectorises their loops.
 FLOATS = [(name, float32, PIXELS) for name in ("x", "y", "l", "a", "b", "least_h")]
 BLOCK = np.dtype((np.record, [*FLOATS, ("index", uint32, PIXELS), ("nearest", uint32, PIXELS)]))
-Block = Any  # a record of that type
+Record = Any  # a record of that type
 
 
 @helper
@@ -70,7 +70,7 @@ def least_spatial_term(
 
 
 @inline
-def may_win(block: Block, table: np.ndarray, j: int, kx: float32) -> bool:
+def may_win(block: Record, table: np.ndarray, j: int, kx: float32) -> bool:
     """Tell whether segment j may win a pixel of the block, at half the cost of trying."""
     hope = False
     for i in range(PIXELS):
@@ -81,7 +81,7 @@ def may_win(block: Block, table: np.ndarray, j: int, kx: float32) -> bool:
 
 
 @inline
-def compete(block: Block, table: np.ndarray, j: uint32, kx: float32) -> float32:
+def compete(block: Record, table: np.ndarray, j: uint32, kx: float32) -> float32:
     """Give segment j each pixel to which it is the nearest so far; return the largest H left."""
     x, y, light, a, b = table[X, j], table[Y, j], table[L, j], table[A, j], table[B, j]
     da, dd, dc = uint64(table[DA, j]), table[DD, j], table[DC, j]
