@@ -79,12 +79,17 @@ def wound_row(folder: Path) -> list[object]:
 
 
 def satellite_rows(data: Path) -> Rows:
+    """Score each scene whole, and as a mean over cuts: one so small often tips to one region."""
     for file in sorted(data.glob("real/satellite/*.tif")):
-        image, [truth] = np.asarray(read_image(file)), sets.truths_of(file, "satellite")
-        counts = None, len(set(np.unique(truth)) - {0})
-        results = [segment_textures(image, count, channel_axis=-1) for count in counts]
-        results += [segment_textures(image[..., VISIBLE], count) for count in counts]
-        yield [file.stem, *(f"{adjusted_rand(labels, truth):.2f}" for labels in results)]
+        whole, [truth] = np.asarray(read_image(file)), sets.truths_of(file, "satellite")
+        counts, scores = (None, len(set(np.unique(truth)) - {0})), []
+        for top, left in np.ndindex(4, 4):
+            image = whole[top:, left:]
+            results = [segment_textures(image, count, channel_axis=-1) for count in counts]
+            results += [segment_textures(image[..., VISIBLE], count) for count in counts]
+            scores.append([adjusted_rand(labels, truth[top:, left:]) for labels in results])
+        yield [file.stem, *means(scores[:1])]
+        yield [f"{file.stem}, less 0 to 3 rows and columns", *means(scores)]
 
 
 def mosaic_rows(named: dict[str, list[Case]]) -> Rows:

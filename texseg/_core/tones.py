@@ -94,7 +94,8 @@ def value_ranges(raster: Raster, rule: Callable[[np.ndarray], Range] = bulk_rang
 def sample_of(band: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
     """Return some hundreds of valid values, even if most of the band is flat or left out."""
     y, x = (SPOTS * np.array(band.shape[:2])[:, None]).astype(np.intp)
-    sample = np.sort(band[y, x] if valid is None else band[y, x][valid[y, x]], axis=None)
+    sample = band[y, x] if valid is None else band[y, x][valid[y, x]]
+    sample = np.sort(sample, axis=None, kind="stable" if sample.itemsize == 1 else None)  # radix
     ground = sample[len(sample) // 2 :][:1]  # the median, which is the flat value if there is one
     if len(sample) and np.count_nonzero(sample != ground) >= LEAST_SAMPLE:
         return sample
