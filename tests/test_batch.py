@@ -118,7 +118,7 @@ def test_a_terminated_run_leaves_no_folder_under_a_final_name(python, tmp_path):
     script = f"""
 import os, signal, texseg
 from texseg.study import batch
-texseg.paint_svg = lambda *_: os.kill(os.getpid(), signal.SIGTERM)
+texseg.paint_svg = lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM)
 batch.run(["camera"], {str(tmp_path)!r}, batch.Recipe("variance"))
 """
     assert python("-c", script).returncode == -signal.SIGTERM

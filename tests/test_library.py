@@ -50,6 +50,7 @@ def test_forked_workers(expected):
 
 
 def test_ctrl_c_drops_the_remaining_parts():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     done = []
 
     def task(start, _):
