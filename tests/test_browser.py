@@ -264,7 +264,7 @@ def test_screen_and_save_agree_on_a_small_cut_out(bench, tmp_path, photo, side, 
 
 SLOW_ONCE = """
 import time, texseg
-def slow(*_, usual=texseg.paint_svg):
+def slow(*_, usual=texseg.paint_svg, **__):
     texseg.paint_svg = usual
     time.sleep(50)
 texseg.paint_svg = slow
