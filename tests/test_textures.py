@@ -116,7 +116,14 @@ def test_an_impossible_count_is_refused(image, count, message):
 
 @pytest.mark.parametrize(
     "mask",
-    [np.hypot(X - 128, Y - 128) < 120, abs(X + Y - 200) > 15, (X > 100) | (noise() > -1.3)],
+    [
+        pytest.param(
+            np.hypot(X - 128, Y - 128) < 120,
+            marks=pytest.mark.xfail(strict=True, reason="five regions for four"),
+        ),
+        abs(X + Y - 200) > 15,
+        (X > 100) | (noise() > -1.3),
+    ],
     ids=["disc", "bar", "pinholes on one side"],
 )
 def test_a_mask_makes_no_region_of_its_own(mosaic, mask):
@@ -125,6 +132,7 @@ def test_a_mask_makes_no_region_of_its_own(mosaic, mask):
     assert accuracy(labels, truth * mask) > 0.96
     rim = mask & ndimage.binary_dilation(~mask, iterations=2)
     assert accuracy(labels * rim, truth * rim) > 0.95
+    assert labels.max() == truth.max()
 
 
 def test_a_small_mask_is_a_crop(mosaic):

@@ -30,13 +30,14 @@ def test_a_frame_leaves_the_inside_alone(mosaic, pad, mode):
     assert accuracy(labels[pad:-pad, pad:-pad], truth) > 0.93
 
 
-def test_one_far_pixel_does_not_set_the_scale(mosaic):
+@pytest.mark.xfail(strict=True, reason="five regions for four")
+def test_one_far_pixel_changes_nothing(mosaic):
     image, truth = mosaic
     canvas = np.full((2048, 2048), np.nan)
     canvas[:256, :256], canvas[-1, -1] = image, image[0, 0]
     labels = segment_textures(canvas)
-    assert labels[-1, -1] > 0
-    assert accuracy(labels[:256, :256], truth) > 0.93  # the grass has some broad leaves
+    assert labels.max() == 4 and labels[-1, -1] > 0
+    assert accuracy(labels[:256, :256], truth) > 0.95
 
 
 def test_a_marker_for_no_data_does_not_flatten_the_rest(mosaic):
