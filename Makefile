@@ -13,7 +13,7 @@ BASE := .venv/locked
 BIN := $(ENV)/bin
 endif
 STAMP := .stamps/$(shell echo "$(ENV)" | cksum | cut -d' ' -f1)
-LIBRARY := $(shell find texseg -name '*.py' -not -path 'texseg/study/*')
+LIBRARY := $(shell find texseg -name '*.py' -not -path 'texseg/app/*')
 RUN := "$(BIN)/python" -m
 export PATH := $(BIN):$(PATH)
 export JUPYTER_PREFER_ENV_PATH := 1
@@ -58,7 +58,7 @@ peers: $(STAMP) ## Install fast-slic (needs a C++ compiler) and OpenCV for `make
 	$(RUN) pip install -q --no-build-isolation fast-slic
 
 claims: setup ## Recompute data/scores/ from DATA=folder, and redraw the verdicts
-	@$(RUN) texseg.study.claims "$(DATA)"
+	@$(RUN) replication.claims "$(DATA)"
 	@$(RUN) tools.run_notebooks claims
 
 lock: ## Rewrite requirements.lock; needs uv

@@ -16,12 +16,14 @@ dependencies:
   - dask-core>=2025.1
   - zarr>=3
   # notebooks
+  - anywidget>=0.9
   - ipycanvas>=0.13
   - ipywidgets>=8.1
   - jupyterlab>=4
   - matplotlib-base>=3.9
   - pandas>=2.2
   - papermill>=2.6
+  - pooch>=1.8
   - scikit-image>=0.25
   - scikit-learn>=1.6
   - tqdm>=4.66

@@ -13,7 +13,7 @@ from benchmarks import texture_sets as sets
 from benchmarks.fit_merging import Pairs, example, examples, fit_rule, pairs_met, resampled
 from benchmarks.texture_scores import adjusted_rand, covering
 from benchmarks.timing import print_table
-from texseg.textures.merging import Rule, fitted_rule, merge_rounds
+from texseg.regions.merging import Rule, fitted_rule, merge_rounds
 
 GROUPS = ("size", "contact", "separation", "sharpness", "context", "sort", "gap", "relative gap")
 SIZE = 40_000  # pairs in each fit; a third of the shipped rule's, to save time

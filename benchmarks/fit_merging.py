@@ -19,11 +19,11 @@ from tqdm import tqdm
 from benchmarks import texture_sets as sets
 from benchmarks.texture_scenes import KINDS, scene, varied
 from benchmarks.texture_scores import counts
+from replication import samples
 from texseg._core.image import as_raster
-from texseg.study import samples
-from texseg.textures import survey
-from texseg.textures.evidence import Scene, scene_of
-from texseg.textures.merging import RULE_FILE, Rule, merge_rounds
+from texseg.regions import survey
+from texseg.regions.evidence import Scene, scene_of
+from texseg.regions.merging import RULE_FILE, Rule, merge_rounds
 
 # Each set's weight in the loss, and how much worse it is to lose a border than to keep a false one.
 SETS = {

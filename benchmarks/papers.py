@@ -9,8 +9,8 @@ from skimage.segmentation import slic
 
 import texseg
 from benchmarks.timing import best_times, print_table, resized
+from replication import samples
 from texseg import papers
-from texseg.study import samples
 
 NOISE = 30  # σ, in grey levels of 255
 

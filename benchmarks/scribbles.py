@@ -16,10 +16,10 @@ from threadpoolctl import threadpool_limits
 
 import texseg
 from benchmarks.timing import print_table, resized
+from replication import samples
+from replication.mosaics import LAYOUTS, compose, layout
 from texseg import fit_textures, read_image
-from texseg.study import samples
-from texseg.study.mosaics import LAYOUTS, compose, layout
-from texseg.textures.model import segment_by_scribbles
+from texseg.models import segment_by_scribbles
 
 Case = tuple[np.ndarray, np.ndarray, np.ndarray]  # an image, its scribbles and its truth
 REAL_SETS = ("pairs", "steel", "coating", "fray", "alloy", "satellite")

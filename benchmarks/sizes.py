@@ -23,11 +23,12 @@ from PIL import Image
 
 import texseg
 from benchmarks.timing import best_times, print_table, resized
+from replication import samples
 from texseg import papers
-from texseg.study import batch, samples
-from texseg.study.results import Source
-from texseg.study.sketchpad import Sketchpad
-from texseg.study.workbench import Workbench
+from texseg.app import batch
+from texseg.app.results import Source
+from texseg.app.sketchpad import Sketchpad
+from texseg.app.workbench import Workbench
 
 SHAPES = [(250, 250), (1000, 1000), (4000, 6000)]
 HUGE = (10_000, 10_000)

@@ -14,9 +14,9 @@ from skimage.segmentation import slic
 
 import texseg
 from benchmarks.timing import best_times, print_table, resized
+from replication import samples, scores
 from texseg import segment_strokes
 from texseg._core.compiled import thread_count
-from texseg.study import samples, scores
 
 Segmenter = Callable[[np.ndarray, int], np.ndarray]
 Labelled = tuple[np.ndarray, list[np.ndarray]]  # a photograph, and people's segmentations of it

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import ndimage
 from skimage.transform import rescale
 
+from benchmarks.random_mosaics import random_cells, random_truth
 from benchmarks.texture_sets import Case
 from benchmarks.timing import resized
-from texseg._core.regions import renumber
-from texseg.study.mosaics import compose
-from texseg.study.random_mosaics import random_cells, random_truth
+from replication.mosaics import compose
+from texseg._core.labels import renumber
 
 # How many scenes of each kind a fold has.
 KINDS = {

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 from scipy.io import loadmat
 
+from benchmarks.random_mosaics import EVEN_PLATES, random_mosaic
+from replication import samples
 from texseg import read_image
-from texseg.study import samples
-from texseg.study.random_mosaics import EVEN_PLATES, random_mosaic
 
 FOLDS = (0, 1, 2)  # every third file of each set
 FITTED, HELD_BACK = FOLDS[:2], FOLDS[2]

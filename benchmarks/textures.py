@@ -18,11 +18,11 @@ from benchmarks.gabor import gabor_kmeans
 from benchmarks.texture_scores import adjusted_rand, best_overlaps, covering
 from benchmarks.texture_sets import Case
 from benchmarks.timing import best_times, print_table, resized
+from replication import samples
+from replication.mosaics import compose, layout
+from replication.scores import accuracy, label_means
 from texseg import read_image, segment_textures
 from texseg._core.compiled import thread_count
-from texseg.study import samples
-from texseg.study.mosaics import compose, layout
-from texseg.study.scores import accuracy, label_means
 
 Rows = Iterator[list[object]]
 VISIBLE = [3, 2, 1]  # Sentinel-2's red, green and blue

@@ -13,7 +13,8 @@ from conftest import ROOT
 from PIL import Image
 
 import texseg
-from texseg.study import batch, samples, scribble_files
+from replication import samples
+from texseg.app import batch, scribble_files
 
 
 def contents(folder):
@@ -117,7 +118,7 @@ def test_the_picture_under_results_is_the_saved_result(papermill, tmp_path):
 def test_a_terminated_run_leaves_no_folder_under_a_final_name(python, tmp_path):
     script = f"""
 import os, signal, texseg
-from texseg.study import batch
+from texseg.app import batch
 texseg.paint_svg = lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM)
 batch.run(["camera"], {str(tmp_path)!r}, batch.Recipe("variance"))
 """

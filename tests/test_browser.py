@@ -18,7 +18,8 @@ from conftest import ROOT
 from PIL import Image
 
 import texseg
-from texseg.study import samples, scribble_files
+from replication import samples
+from texseg.app import scribble_files
 
 pytestmark = pytest.mark.browser
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]

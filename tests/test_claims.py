@@ -7,11 +7,11 @@ import scipy.stats
 from conftest import ROOT
 from scipy.ndimage import gaussian_filter
 
+from replication import oracles, scores
+from replication.claims import findings, report
+from replication.claims.__main__ import main
+from replication.claims.findings import Claim, Estimate, Finding
 from texseg import papers
-from texseg.study import oracles, scores
-from texseg.study.claims import findings, report
-from texseg.study.claims.__main__ import main
-from texseg.study.claims.findings import Claim, Estimate, Finding
 
 
 def by_plates(values, mosaics):

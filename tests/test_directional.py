@@ -5,9 +5,9 @@ import skimage.data
 from skimage.color import rgb2lab
 
 import texseg
+from replication import scores
 from texseg import papers
-from texseg.papers.directional import divided
-from texseg.study import scores
+from texseg.papers import directional
 
 
 def stripes(da, size=96):
@@ -89,7 +89,7 @@ def test_no_pixel_is_beyond_the_limit(photo, limit):
 
 
 def test_the_limit_is_met_when_later_sweeps_only_split(photo, monkeypatch):
-    monkeypatch.setattr(divided, "SWEEPS_WITH_KMEANS", 1)
+    monkeypatch.setattr(directional, "SWEEPS_WITH_KMEANS", 1)
     assert deviation(photo, papers.directional_kmeans(photo)) <= 20
 
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from scipy.cluster.vq import kmeans2
 
+from replication.scores import accuracy
 from texseg import papers
 from texseg.papers.gmrf import euclidean_kmeans
-from texseg.study.scores import accuracy
 
 THETA = np.array([0.2, 0.12, -0.06, 0.04, -0.05, 0.03, 0.02, -0.02, 0.01, 0.015])
 

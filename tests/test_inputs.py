@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 import texseg
+from replication import samples
+from replication.scores import accuracy
 from texseg import papers
-from texseg.study import samples
-from texseg.study.scores import accuracy
 
 PRACTICAL = [texseg.segment_textures, texseg.segment_strokes]
 PUBLISHED = [

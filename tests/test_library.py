@@ -14,7 +14,7 @@ from PIL import Image
 
 import texseg
 from texseg._core.compiled import in_parallel
-from texseg.study.batch import METHODS
+from texseg.app.batch import METHODS
 
 
 def all_labels(_=None):

@@ -10,8 +10,9 @@ from conftest import ROOT
 from matplotlib.figure import Figure
 from PIL import Image
 
-from texseg.study import mosaics, plots, portrait, samples, variance_figures
-from texseg.study.variance_experiment import set_up
+from replication import mosaics, portrait, samples, variance_figures
+from replication.variance_experiment import set_up
+from texseg.app import plots
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
@@ -43,7 +44,7 @@ def test_committed_notebooks_were_run_and_suit_github(path):
         ("fig1_flowers_tiles", "variance", "(3 * (len(s2) - 1))", "(2 * (len(s2) - 1))"),
         ("fig1_flowers_tiles", "gmrf", "(0, 2), (2, 0)", "(0, 3), (2, 0)"),
         ("fig5_portrait", "directional/equations", "& 15]) / 3", "& 15]) / 4"),
-        ("table1_cost", "cost", "232 * m2", "233 * m2"),
+        ("table1_cost", "gmrf", "232 * m2", "233 * m2"),
     ],
 )
 def test_nbval_fails_when_a_constant_changes(python, tmp_path, notebook, file, old, new):

@@ -5,9 +5,9 @@ import pytest
 import skimage.data
 
 import texseg
-from texseg.study import samples, scores
-from texseg.study.mosaics import compose
-from texseg.study.random_mosaics import random_mosaic
+from benchmarks.random_mosaics import random_mosaic
+from replication import samples, scores
+from replication.mosaics import compose
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from scipy.ndimage import gaussian_filter
 from skimage.data import camera
 
 import texseg
+from replication import samples, scores
 from texseg._core.image import as_raster
 from texseg._core.tones import quantise
-from texseg.study import samples, scores
 
 practical = pytest.mark.parametrize("segment", [texseg.segment_textures, texseg.segment_strokes])
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps, features
 import texseg
 from texseg import read_image
 from texseg._core.image import as_raster
-from texseg.io.reading import ENDINGS
+from texseg.io import ENDINGS
 
 RNG = np.random.default_rng(0)
 DEEP = RNG.integers(1, 65536, (30, 41, 4), np.uint16)

@@ -8,9 +8,7 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.metrics import adjusted_rand_score
 
-from texseg._core.merging import merge_pieces, merge_table
-from texseg._core.pieces import find_pieces
-from texseg._core.regions import renumber
+from texseg._core.labels import find_pieces, merge_pieces, merge_table, renumber
 
 CHAIN = np.array([(0, 1), (1, 2), (2, 3), (3, 4)])
 

@@ -10,7 +10,7 @@ import tifffile
 from PIL import Image
 
 import texseg
-from texseg.study import batch, saving
+from texseg.app import batch, saving
 
 RELEASED = Path(__file__).parent / "saved_by_0.1.0"
 UTM = [

@@ -5,7 +5,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageDraw, ImageFilter
 
-from texseg.study import scribble_files
+from texseg.app import scribble_files
 
 LINES = [[(10, 12), (80, 50), (30, 70)], [(100, 20), (160, 130)], [(20, 120), (90, 120)]]
 PAINTS = ["#ff0000", "#00c000", "#2020ff"]  # in the order of hue

@@ -12,9 +12,9 @@ from benchmarks.scribbles import mosaic_cases, share_wrong, simulated_scribbles
 from texseg import fit_textures
 from texseg._core.image import as_raster
 from texseg._core.tones import quantise
-from texseg.textures.cues import add_doubled, cues_at, find_cues, weighted_sums
-from texseg.textures.model import segment_by_scribbles
-from texseg.textures.pooling import FIRST_REACH, pool
+from texseg.models import segment_by_scribbles
+from texseg.models.cues import add_doubled, cues_at, find_cues, weighted_sums
+from texseg.models.pooling import FIRST_REACH, pool
 
 Y, X = np.indices((192, 192))
 DISC = 1 + (np.hypot(Y - 96, X - 96) < 60)

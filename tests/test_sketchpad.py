@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 import texseg
-from texseg.study import samples
-from texseg.study.results import Source
-from texseg.study.sketchpad import ERASER, Sketchpad
+from replication import samples
+from texseg.app.results import Source
+from texseg.app.sketchpad import ERASER, Sketchpad
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_regions_follow_the_pen_the_eraser_and_undo(pad):
     draw(pad, ERASER, (500, 50), (600, 300))
     assert pad.result is None and np.array_equal(pad.marks, one_class)
     pad.clear.click()
-    pad.chooser.path.value = "sand"
+    pad.chooser.path.value = "camera"
     for _ in range(3):
         pad.undo.click()
     assert np.array_equal(pad.result.labels, both)

@@ -8,10 +8,10 @@ from skimage.measure import label
 from skimage.segmentation import slic
 
 import texseg
+from replication import scores
 from texseg import segment_strokes
-from texseg._core.merging import AREA, FEATURES
+from texseg._core.labels import AREA, FEATURES
 from texseg.strokes.borders import STIFFNESS, refine_borders
-from texseg.study import scores
 
 EFFORTS = pytest.mark.parametrize("effort", [1, 2, 3])
 Y, X = np.indices((160, 160)) - 77

@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
+from benchmarks.random_mosaics import random_mosaic
+from replication import samples
+from replication.mosaics import compose, layout
+from replication.scores import accuracy
 from texseg import segment_textures
-from texseg.study import samples
-from texseg.study.mosaics import compose, layout
-from texseg.study.random_mosaics import random_mosaic
-from texseg.study.scores import accuracy
 
 TRUTH = layout("curved", 256, 2)
 INSIDE = TRUTH == 2

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import skimage.data
 
+from replication import samples
+from replication.mosaics import compose
+from replication.scores import accuracy
 from texseg import segment_textures
-from texseg.study import samples
-from texseg.study.mosaics import compose
-from texseg.study.scores import accuracy
 
 Y, X = np.indices((256, 256))
 HALVES = 1 + (X + Y // 4 > 150)

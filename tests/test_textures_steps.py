@@ -5,12 +5,12 @@ import pytest
 from scipy import ndimage
 from skimage.measure import block_reduce
 
+from replication import samples
 from texseg._core import filters
-from texseg._core.products import product
-from texseg.study import samples
-from texseg.textures import borders, gaussians, octaves, sums
-from texseg.textures.features import RING
-from texseg.textures.windows import first_octave
+from texseg._core.filters import product
+from texseg.features import RING, amplitude_rows, finest_detail
+from texseg.regions import borders, gaussians, sums
+from texseg.regions.windows import first_octave
 
 
 def random(*shape, seed=0):
@@ -31,7 +31,7 @@ def test_blur():
 def test_means_over_squares(side):
     plane = random(21, 37)
     means = np.empty((8, *square_means(plane, side).shape), np.float32)
-    octaves.amplitude_rows(0, means.shape[1], plane, RING, side, 1, means)
+    amplitude_rows(0, means.shape[1], plane, RING, side, 1, means)
     bands, powers = np.split(means, [6])
     for band, (down, across) in zip(bands, RING[:, :, 0] + 1j * RING[:, :, 1], strict=True):
         amplitude = np.abs(ndimage.correlate(plane, np.outer(down, across)))
@@ -43,10 +43,10 @@ def test_means_over_squares(side):
 
 def test_detail_keeps_grain_and_drops_a_step():
     y, x = np.indices((40, 40))
-    assert abs(octaves.finest_detail(np.float32(x + 0.4 * y > 25))).max() < 1e-6
+    assert abs(finest_detail(np.float32(x + 0.4 * y > 25))).max() < 1e-6
     grain = random(40, 40)
     linear = grain - filters.blur(grain, filters.BINOMIAL_5)
-    assert np.mean(octaves.finest_detail(grain) == linear) > 0.95
+    assert np.mean(finest_detail(grain) == linear) > 0.95
 
 
 @pytest.mark.parametrize("level", [0, 1, 2])

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import scipy.stats
 
+from replication import samples
+from replication.scores import accuracy
 from texseg import papers
-from texseg.study import samples
-from texseg.study.scores import accuracy
 
 
 @pytest.mark.parametrize("sizes", [(9, 9), (5, 40), (7, 20, 13, 64)])

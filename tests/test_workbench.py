@@ -5,9 +5,10 @@ import pytest
 from PIL import Image
 
 import texseg
-from texseg.study import batch, samples
-from texseg.study.results import Source
-from texseg.study.workbench import OPTIONS, Workbench
+from replication import samples
+from texseg.app import batch
+from texseg.app.results import Source
+from texseg.app.workbench import OPTIONS, Workbench
 
 
 @pytest.fixture
@@ -110,8 +111,9 @@ def test_nothing_is_left_to_compile_after_make_setup(python, tmp_path):
     script = f"""
 import gc, numpy as np
 from numba.core.dispatcher import Dispatcher
-from texseg.study import batch, samples, sketchpad
-from texseg.study.results import Source
+from texseg.app import batch, sketchpad
+from replication import samples
+from texseg.app.results import Source
 from tools import compile_ahead
 
 compile_ahead.main()

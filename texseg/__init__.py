@@ -2,13 +2,11 @@
 
 from texseg import papers
 from texseg._core.compiled import set_threads
-from texseg.io.reading import read_image
-from texseg.io.svg import paint_svg
-from texseg.measure import paint, stroke_table
+from texseg.io import read_image
+from texseg.measure import paint, paint_svg, stroke_table, texture_table
+from texseg.models import fit_textures
+from texseg.regions import segment_textures
 from texseg.strokes import segment_strokes
-from texseg.textures import segment_textures
-from texseg.textures.model import fit_textures
-from texseg.textures.table import texture_table
 
 __version__ = "0.2.0"
 __all__ = [

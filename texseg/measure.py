@@ -5,9 +5,20 @@ from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_ranges
 from texseg._core.colour import lab_planes
-from texseg._core.image import Raster, as_array, as_plane, channels_last, row_parts, take_apart
-from texseg._core.tones import type_range, value_ranges
-from texseg.papers.directional import table
+from texseg._core.compiled import inline, kernel
+from texseg._core.image import (
+    PART,
+    Raster,
+    as_array,
+    as_plane,
+    as_raster,
+    channels_last,
+    row_parts,
+    take_apart,
+)
+from texseg._core.tones import as_bytes, type_range, value_ranges
+from texseg.features import POWERS, RING, fill_gaps, find_features
+from texseg.papers.directional import kernels as table
 from texseg.papers.directional.equations import NO_DIRECTION
 
 
@@ -150,3 +161,194 @@ def runs_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     flat = labels.ravel()
     starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
     return starts, flat[starts]
+
+
+TABLE_OCTAVES = range(4)
+DOUBLED_ANGLES = np.exp(2j * np.pi * np.arange(len(RING)) / len(RING))
+NEAR_ZERO = np.finfo(float).tiny  # makes 0 / 0 zero, in flat regions
+
+
+def texture_table(
+    image: ArrayLike, labels: ArrayLike, *, channel_axis: int | None = None
+) -> dict[str, np.ndarray]:
+    """Return the texture features of each label, ready for pandas and scikit-learn.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array
+    labels : (H, W) integer array
+        Any label image. Label 0, NaN and fully transparent pixels are in no row.
+    channel_axis : int, optional
+        The axis of the channels, if all of them are bands of data.
+
+    Returns
+    -------
+    dict of columns, one row a label
+        `label`, `area`, `mean` and `std`; then for wavelengths of 4, 8, 16 and 32 pixels
+        `energy_4px` (amplitude, in the image's units), `directionality_4px` (0 to 1),
+        `degrees_4px` (of the stripes, anticlockwise from level) and `skew_4px` (-1 for dark
+        specks to 1 for bright ones). Several bands each have these, as `red_mean` or `band0_mean`.
+
+    Examples
+    --------
+    >>> stripes = np.tile([0, 0, 0, 0, 9, 9, 9, 9], (64, 8))
+    >>> table = texture_table(stripes, np.ones((64, 64), int))
+    >>> print(table["mean"], table["degrees_8px"].round())
+    [4.5] [90.]
+    """
+    raster = as_raster(image, None, channel_axis)
+    index, names = indexed(labels, raster.bands.shape, raster.valid)
+    areas = square_sums(np.ones((1, 1, 1), np.float32), max(index.shape), index, len(names))[0]
+    rows = {"label": names, "area": areas.astype(np.int64)}
+    for band, prefix in zip(np.moveaxis(raster.bands, 2, 0), band_prefixes(raster), strict=True):
+        columns = tone_columns(band, index, len(names))
+        columns |= wave_columns(band, raster.valid, index, areas)
+        rows |= {prefix + name: column for name, column in columns.items()}
+    return rows
+
+
+def tone_columns(band: np.ndarray, index: np.ndarray, count: int) -> dict[str, np.ndarray]:
+    mean = segment_means(band[..., None], index, count)[:, 0]
+    squares = np.append(mean, 0)[index]
+    np.square(np.subtract(squares, band, out=squares, where=index >= 0), out=squares)
+    return {"mean": mean, "std": np.sqrt(segment_means(squares[..., None], index, count)[:, 0])}
+
+
+def wave_columns(
+    band: np.ndarray, valid: np.ndarray | None, index: np.ndarray, areas: np.ndarray
+) -> dict[str, np.ndarray]:
+    plane = np.where(True if valid is None else valid, band, 0)[None].astype(np.float32, "C")
+    usable = None if valid is None else valid.astype(np.float32)
+    if usable is not None:
+        fill_gaps(plane, usable)
+    features = find_features(plane, usable, 1, TABLE_OCTAVES)
+    columns: dict[str, np.ndarray] = {}
+    if features.coverage is not None:
+        areas = square_sums(features.coverage[None], 2, index, len(areas))[0]
+    for octave, means in features.octaves.items():
+        sums = square_sums(means[-len(RING) - POWERS :], 2 ** max(octave, 1), index, len(areas))
+        columns |= octave_columns(sums / areas, 4 << octave)
+    return columns
+
+
+def octave_columns(means: np.ndarray, wavelength: int) -> dict[str, np.ndarray]:
+    """Name what `octave_means`, averaged over each label, says of one wavelength."""
+    amplitudes, (signed, square) = means[:-POWERS], means[-POWERS:]
+    leaning = np.einsum("d,dn->n", DOUBLED_ANGLES, amplitudes) / (
+        amplitudes.sum(axis=0) + NEAR_ZERO
+    )
+    return {
+        f"energy_{wavelength}px": amplitudes.mean(axis=0),
+        f"directionality_{wavelength}px": np.abs(leaning),
+        f"degrees_{wavelength}px": (90 - np.angle(leaning, deg=True) / 2) % 180,
+        f"skew_{wavelength}px": signed / (square + NEAR_ZERO),
+    }
+
+
+def square_sums(planes: np.ndarray, side: int, index: np.ndarray, count: int) -> np.ndarray:
+    """Return sums, (D, count), over each label's pixels of planes with squares of `side` pixels."""
+    sums = np.zeros((count + 1, len(planes)))  # the last row takes the pixels left out
+    step = max(PART // (side * index.shape[1]), 1)
+    for top in range(0, planes.shape[1], step):  # in parts, to let Ctrl-C in
+        add_squares(planes, side, top, min(top + step, planes.shape[1]), index, sums)
+    return sums[:-1].T
+
+
+@kernel
+def add_squares(
+    planes: np.ndarray, side: int, top: int, bottom: int, index: np.ndarray, sums: np.ndarray
+) -> None:
+    for row in range(top, bottom):
+        for column in range(planes.shape[2]):
+            square = index[row * side : row * side + side, column * side : column * side + side]
+            last, run = square[0, 0], 0
+            for label in square.flat:  # most squares hold one label, and are added once
+                if label != last:
+                    add_run(planes[:, row, column], run, sums[last])
+                    last, run = label, 0
+                run += 1
+            add_run(planes[:, row, column], run, sums[last])
+
+
+@inline
+def add_run(values: np.ndarray, run: int, sums: np.ndarray) -> None:
+    for d in range(len(sums)):
+        sums[d] += run * values[d]
+
+
+def paint_svg(
+    image: ArrayLike,
+    labels: ArrayLike,
+    *,
+    channel_axis: int | None = None,
+    value_range: ArrayLike | None = None,
+) -> str:
+    """Return an SVG with one path for each segment, in its mean colour.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array
+    labels : (H, W) integer array
+        Label 0, and NaN, masked or fully transparent pixels, stay empty.
+    channel_axis : int, optional
+        The axis of the channels, if all of them are bands of data.
+    value_range : (black, white), or one such pair a band, optional
+        By default an 8-bit picture keeps its colours, and deeper data is scaled to be readable.
+
+    Returns
+    -------
+    str
+        Paths follow the pixels' sides and are not anti-aliased, so no gap shows at any zoom.
+    """
+    array = as_array(image)
+    (bands, valid, _), _ = take_apart(array, None, channel_axis)
+    rgba = as_bytes(array, channel_axis, check_ranges(value_range, bands.shape[2]))
+    index, names = indexed(labels, bands.shape, valid)
+    colours = segment_means(rgba, index, len(names)).round().astype(int).tolist()
+    height, width = index.shape
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" shape-rendering="crispEdges" fill-rule="evenodd">'
+    ]
+    for name, (*rgb, alpha), path in zip(names, colours, outlines(index, len(names)), strict=True):
+        opacity = f' fill-opacity="{alpha / 255:.3f}"' if alpha < 255 else ""
+        lines.append(f'<path id="s{name}" fill="#{bytes(rgb).hex()}"{opacity} d="{path}"/>')
+    return "\n".join([*lines, "</svg>\n"])
+
+
+def corners(index: np.ndarray) -> np.ndarray:
+    """Return the segment, y and x of every corner of a segment, sorted in that order.
+
+    A point is a corner of a segment that has one or three of the four pixels around it.
+    """
+    framed = np.pad(index, 1, constant_values=-1)
+    nw, ne, sw, se = framed[:-1, :-1], framed[:-1, 1:], framed[1:, :-1], framed[1:, 1:]
+    y, x = np.nonzero(((nw != ne) | (sw != se)) & ((nw != sw) | (ne != se)))
+    around = np.array([pixel[y, x] for pixel in (nw, ne, sw, se)], np.int64)
+    keys, counts = np.unique((around * len(y) + np.arange(len(y)))[around >= 0], return_counts=True)
+    segments, points = np.divmod(keys[counts % 2 == 1], len(y))
+    return np.array([segments, y[points], x[points]])
+
+
+def outlines(index: np.ndarray, count: int) -> list[str]:
+    """Return the path around each segment, in level and upright steps.
+
+    Along a row, a segment's corners are joined in pairs, 2i with 2i + 1, and so along a column.
+    """
+    segments, y, x = corners(index)
+    by_column = np.lexsort([x, segments])
+    upright = np.empty_like(by_column)
+    upright[by_column] = by_column.reshape(-1, 2)[:, ::-1].ravel()
+    partner, ys, xs = upright.tolist(), y.tolist(), x.tolist()
+    steps: list[list[str]] = [[] for _ in range(count)]
+    drawn = [False] * (len(segments) // 2)  # of each level side
+    for side, segment in enumerate(segments[::2].tolist()):
+        if not drawn[side]:
+            corner, path = 2 * side, steps[segment]
+            path.append(f"M{xs[corner]} {ys[corner]}")
+            while not drawn[corner // 2]:
+                drawn[corner // 2] = True
+                corner = partner[corner ^ 1]
+                path.append(f"H{xs[corner]}V{ys[corner]}")
+            path.append("Z")
+    return ["".join(path) for path in steps]

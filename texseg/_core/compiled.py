@@ -29,8 +29,8 @@ chosen_threads: int | None = None
 
 @cache
 def source_digest() -> str:
-    """Return a digest of the library's source. No kernel depends on `study`."""
-    files = set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("study/**/*.py"))
+    """Return a digest of the library's source. No kernel depends on `app`."""
+    files = set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("app/**/*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 

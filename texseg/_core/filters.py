@@ -44,6 +44,11 @@ def enlarge(planes: np.ndarray, side: int, shape: tuple[int, ...]) -> np.ndarray
     return planes.repeat(side, axis=-1)[..., : shape[-1]].take(np.arange(shape[-2]) // side, -2)
 
 
+def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return left @ right in float32; `right` may be planes. BLAS would round by its threads."""
+    return np.einsum("ij,j...->i...", left.astype(float32), np.ascontiguousarray(right, float32))
+
+
 @inline
 def mirrored(index: int, size: int) -> int:
     return max(min(max(index, -1 - index), 2 * size - 1 - index, size - 1), 0)

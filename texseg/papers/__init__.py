@@ -1,11 +1,16 @@
 """The two methods as published, weaknesses included, and the steps inside them."""
 
 from texseg._core.colour import cielab
-from texseg.papers.cost import VALUES_PER_WINDOW, operation_counts, speed_up
 from texseg.papers.directional import Constants, Run, directional_kmeans, directional_run
 from texseg.papers.directional.equations import shape_factor
-from texseg.papers.directional.table import direction_bins
-from texseg.papers.gmrf import gmrf_features, gmrf_kmeans
+from texseg.papers.directional.kernels import direction_bins
+from texseg.papers.gmrf import (
+    VALUES_PER_WINDOW,
+    gmrf_features,
+    gmrf_kmeans,
+    operation_counts,
+    speed_up,
+)
 from texseg.papers.variance import (
     bartlett,
     chosen_centres,

@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_count
 from texseg._core.image import Raster, as_raster, crop_to_valid, uncrop
-from texseg._core.merging import AREA, merge_pieces, merge_table
-from texseg._core.pieces import Pieces, find_pieces
-from texseg._core.regions import renumber
+from texseg._core.labels import AREA, Pieces, find_pieces, merge_pieces, merge_table, renumber
 from texseg._core.tones import quantise
-from texseg.papers.directional.table import Weights, checked_weights
+from texseg.papers.directional.kernels import Weights, checked_weights
 from texseg.strokes.borders import refine_borders
 from texseg.strokes.clustering import clustered, grain_of, table_of
 from texseg.strokes.pyramid import INSIDE, Level, doubled, levels_of

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32, int32, uint8, uint32, uint64
 
 from texseg._core.compiled import in_parallel, kernel
-from texseg._core.merging import AREA, FEATURES
+from texseg._core.labels import AREA, FEATURES
 from texseg.strokes.bands import WHITE
 
 STIFFNESS = (0.029 * WHITE) ** 2  # the squared error that one vote outweighs, at the usual area

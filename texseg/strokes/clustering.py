@@ -6,11 +6,10 @@ import numpy as np
 from numpy import float32, int32, uint8, uint32, uint64
 
 from texseg._core.compiled import kernel
-from texseg._core.merging import AREA, FEATURES, XX, XY, YY, X, Y
-from texseg._core.regions import renumber
+from texseg._core.labels import AREA, FEATURES, XX, XY, YY, X, Y, renumber
 from texseg.papers.directional import equations
 from texseg.papers.directional.equations import NO_DIRECTION, UNIT_X, UNIT_Y
-from texseg.papers.directional.table import Weights
+from texseg.papers.directional.kernels import Weights
 from texseg.strokes.bands import WHITE
 from texseg.strokes.pyramid import INSIDE, Level
 

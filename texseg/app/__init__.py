@@ -1,0 +1,1 @@
+"""The workbench, the sketchpad and the batch. They need the `notebooks` extra."""

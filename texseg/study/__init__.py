@@ -1,1 +1,0 @@
-"""What the notebooks and benchmarks use around the algorithms. Needs the `notebooks` extra."""

@@ -1,5 +1,0 @@
-"""The two papers' claims, from real images to verdicts, by docs/protocol.md.
-
-`measure_*` turn images into the tables of data/scores/, which `python -m texseg.study.claims DATA`
-rewrites. `judge_*` turn those into `findings`, and `report` shows them in the claims notebook.
-"""
