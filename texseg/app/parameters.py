@@ -1,26 +1,43 @@
-"""Catch the two mistakes that papermill lets through: unknown names, and paths read as numbers."""
+"""Check a notebook's parameters, and show a mistake in them as its message alone."""
 
 import ast
 import difflib
 import os
+import sys
+import traceback
 from collections.abc import Sequence
+from typing import Any
 
 from IPython.core.getipython import get_ipython
 
 INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
+OWN_PACKAGES = ("texseg.", "replication.")
 
 
 def check() -> None:
-    """Refuse a parameter that the notebook does not have. Call it in the cell after them."""
-    shell = get_ipython()
-    cells = shell.user_ns["In"] if shell else []
+    """Refuse unknown parameters, and keep later refusals short. Call it in the cell after them."""
+    shell: Any = get_ipython()
+    shell.set_custom_exc((ValueError, OSError), show_error)
+    cells = shell.user_ns["In"]
     if len(cells) < 3 or not cells[-2].startswith(INJECTED):
         return
     known = assigned_names(cells[-3])
     for name in assigned_names(cells[-2]):
         if name not in known and not name.startswith("PAPERMILL_"):
-            guesses = "".join(f"Did you mean {n}? " for n in difflib.get_close_matches(name, known))
+            guesses = "".join(
+                f"Did you mean {n}? " for n in difflib.get_close_matches(name, known, 1)
+            )
             raise ValueError(f"There is no parameter {name}. {guesses}The parameters are {known}.")
+
+
+def show_error(shell: Any, _kind: type, error: Any, trace: Any, **_: Any) -> None:
+    """Show what texseg refuses as its message alone, and any other error as usual."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(trace))
+    if any(name.startswith(OWN_PACKAGES) for name in modules):
+        error._render_traceback_ = lambda: [str(error)]  # IPython's hook
+        if any(cell.startswith(INJECTED) for cell in shell.user_ns["In"]):
+            print(f"\n{error}\n", file=sys.__stderr__, flush=True)  # before papermill's own trace
+    shell.showtraceback()
 
 
 def assigned_names(cell: str) -> list[str]:

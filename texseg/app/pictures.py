@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib import colormaps
+from PIL import Image
 
 from texseg._core.tones import as_bytes
 
@@ -36,3 +37,10 @@ def enlarged(picture: np.ndarray, side: int) -> np.ndarray:
     """Repeat the pixels, as often as fits into `side`, so that nothing blurs them later."""
     zoom = max(side // max(picture.shape[:2]), 1)
     return picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
+
+
+def reduced(picture: np.ndarray, side: int) -> np.ndarray:
+    """Return an 8-bit picture, averaged down if need be until its longer side fits into `side`."""
+    copy = Image.fromarray(picture)
+    copy.thumbnail((side, side), Image.Resampling.BOX, reducing_gap=None)
+    return np.array(copy)

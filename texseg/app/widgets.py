@@ -86,11 +86,13 @@ class Live(ui.VBox):
         if len(self.panels.children) != len(pictures):
             look = {"width": "100%", "max_height": "600px", "object_fit": "contain", "margin": "0"}
             cell = {"flex": "1 1 0", "max_width": "900px", "margin": "2px", "overflow": "hidden"}
+            cell["justify_content"] = "space-between"  # pictures stay level if a title wraps
             self.panels.children = [
-                ui.VBox([ui.Label(), ui.Image(layout=look)], layout=cell) for _ in pictures
+                ui.VBox([Line(), ui.Image(layout=look)], layout=cell) for _ in pictures
             ]
         for panel, (text, picture) in zip(self.panels.children, pictures.items(), strict=True):
-            panel.children[0].value, panel.children[1].value = text, png_bytes(picture)
+            panel.children[0].say(text)
+            panel.children[1].value = png_bytes(picture)
         self.caption.say(caption)
         self.notice.say("")
         for part in (self.panels, self.caption):
