@@ -6,12 +6,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_count
-from texseg._core.image import Raster, as_plane, as_raster
-from texseg._core.tones import value_ranges
-from texseg.models.cues import Cues, cues_at
-from texseg.models.discriminant import clusters, cue_doubts, fit_discriminant, means_of
+from texseg._core.image import Raster, as_plane, is_grey, take_apart
+from texseg._core.labels import label_sums
+from texseg._core.tones import quantise, value_ranges
+from texseg.models.cues import Cues, best_ranges, cues_at, find_cues, looks, probe, some
 from texseg.models.pooling import pool, squared_steps, usual_edge
-from texseg.models.prediction import Reading, TextureModel, label_cues
+from texseg.models.prediction import (
+    NOVEL,
+    PARTS,
+    Discriminant,
+    TextureModel,
+    label_cues,
+    with_bands,
+)
+from texseg.papers.gmrf import euclidean_kmeans
+
+__all__ = ["NOVEL", "TextureModel", "fit_textures", "segment_by_scribbles"]
 
 MOST_CLASSES = 100
 MARKS = 200  # cells sampled from each class in each example
@@ -20,8 +30,17 @@ SIDE_IN_WINDOWS = 8  # about this many of the widest windows span an example
 TOP_LEVELS = (4, 7)  # least and greatest level of those windows
 CLUSTERED_LEVEL = 4  # the level from which windows tell textures apart without scribbles
 OVERRULED = 0.03  # share of the marks that pooling may turn to another class
-GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and fall in step with no pattern
 NO_MARKS = np.zeros(0, np.intp), np.zeros(0, np.int32)
+MOST_CUES = 48  # so that many bands neither drown the one that differs nor slow the fit
+# Scribbles understate how much a class varies, so a share of each cue's variance over the whole
+# image is added as doubt. A stroke crosses few wide windows, and few of a texture's directions.
+DOUBT = 0.4
+DOUBT_PER_LEVEL = 1.3
+DOUBT_OF_DIRECTION = 3
+LEAST_DOUBT = 0.003  # or faint noise in wide windows would pass for a difference
+DOUBT_OF_BEST = 0.4  # factor for the most telling cue; the others' doubt grows as they tell less
+CAUTION = 3  # divides the log likelihoods, so that pooling can overrule a cell
+TINY = 1e-9
 
 
 class Example(NamedTuple):
@@ -41,6 +60,7 @@ def fit_textures(
     n_textures: int | None = None,
     mask: Any = None,
     channel_axis: int | None = None,
+    adapt: bool = True,
 ) -> TextureModel:
     """Learn some textures once, to give them the same numbers in any other image.
 
@@ -55,6 +75,9 @@ def fit_textures(
         Pixels that are False are left out, as are NaN and fully transparent ones.
     channel_axis : int, optional
         The axis of the channels, if all of them are bands of data.
+    adapt : bool
+        Rescale an image whose units or exposure clearly differ from the examples'. Give False
+        for calibrated data.
 
     Returns
     -------
@@ -77,10 +100,20 @@ def fit_textures(
     if not isinstance(images, list | tuple):
         images, scribbles, mask = [images], [scribbles], [mask]
     scribbles, masks = one_each("scribbles", scribbles, images), one_each("mask", mask, images)
-    reading, rasters = read_examples(images, masks, channel_axis)
+    rasters, takes_rgb = example_rasters(images, masks, channel_axis)
     marks = [NO_MARKS] * len(rasters) if n_textures else marked_pixels(scribbles, rasters)
-    examples = [sampled(reading.cues(r), *own) for r, own in zip(rasters, marks, strict=True)]
-    return fit(reading, marked_by_clusters(examples, n_textures) if n_textures else examples)
+    probes, first = [probe(raster) for raster in rasters], value_ranges(rasters[0])
+    units = [best_ranges(p, first, looks(probes[0], first)) if adapt else first for p in probes]
+    gains = [np.abs(own).max() / np.abs(first).max() if first.any() else 1 for own in units]
+    ends = np.hstack([value_ranges(r) / gain for r, gain in zip(rasters, gains, strict=True)])
+    ranges, top = np.c_[ends.min(axis=1), ends.max(axis=1)], top_level(rasters)
+    examples = [
+        sampled(find_cues(quantise(raster, gain * ranges), top), *own)
+        for raster, gain, own in zip(rasters, gains, marks, strict=True)
+    ]
+    known = np.vstack([looks(p, gain * ranges) for p, gain in zip(probes, gains, strict=True)])
+    fitted = fit(marked_by_clusters(examples, n_textures) if n_textures else examples)
+    return TextureModel(*fitted, top, ranges, known, takes_rgb, channel_axis, adapt)
 
 
 def segment_by_scribbles(
@@ -91,10 +124,10 @@ def segment_by_scribbles(
     channel_axis: int | None = None,
 ) -> np.ndarray:
     """Fit to one image and label it, measuring it only once. Marked pixels keep their numbers."""
-    reading, [raster] = read_examples([image], [mask], channel_axis)
+    [raster], _ = example_rasters([image], [mask], channel_axis)
     [(pixels, numbers)] = marked_pixels([scribbles], [raster])
-    example = sampled(reading.cues(raster), pixels, numbers)
-    labels = label_cues(fit(reading, [example]), example.cues, example.steps)[0]
+    example = sampled(find_cues(quantise(raster), top_level([raster])), pixels, numbers)
+    labels = label_cues(*fit([example]), example.cues, example.steps)[0]
     labels.flat[pixels] = numbers
     return labels
 
@@ -105,19 +138,23 @@ def one_each(name: str, values: Any, images: list | tuple) -> list:
     return [None] * len(images) if values is None else list(values)
 
 
-def read_examples(images: Any, masks: list, channel_axis: int | None) -> tuple[Reading, list]:
-    """Fix the bands and units by the first example, and the range and the scale by them all."""
+def example_rasters(images: Any, masks: list, channel_axis: int | None) -> tuple[list, bool]:
+    """Return the rasters, of one band if all are grey, and whether any is stored as RGB."""
     if not images:
         raise ValueError("The list of images is empty; give at least one.")
-    first = as_raster(images[0], masks[0], channel_axis)
-    reading = Reading(value_ranges(first), first.bands.dtype, first.is_rgb, channel_axis, 0)
-    rasters = [first, *map(reading.raster, images[1:], masks[1:])]
-    areas = [r.bands[..., 0].size if r.valid is None else r.valid.sum() for r in rasters]
-    if not all(areas):
+    stored = [take_apart(*pair, channel_axis)[0] for pair in zip(images, masks, strict=True)]
+    if any(r.valid is not None and not r.valid.any() for r in stored):
         raise ValueError("An example has only excluded pixels (masked, NaN or transparent).")
-    ends = np.hstack([reading.ranges, *(value_ranges(r) / reading.gain(r) for r in rasters[1:])])
-    top = int(np.clip(np.rint(np.log2(max(areas) ** 0.5 / SIDE_IN_WINDOWS)), *TOP_LEVELS))
-    return reading._replace(ranges=np.c_[ends.min(axis=1), ends.max(axis=1)], top=top), rasters
+    grey = all(is_grey(r.bands, r.valid) if r.is_rgb else r.bands.shape[2] == 1 for r in stored)
+    count = 1 if grey else stored[0].bands.shape[2]
+    rasters = [with_bands(raster, count, stored[0].is_rgb) for raster in stored]
+    return rasters, any(raster.is_rgb for raster in stored)
+
+
+def top_level(rasters: list[Raster]) -> int:
+    """Return the level of the widest windows, which follows the largest example."""
+    area = max(r.bands[..., 0].size if r.valid is None else r.valid.sum() for r in rasters)
+    return int(np.clip(np.rint(np.log2(area**0.5 / SIDE_IN_WINDOWS)), *TOP_LEVELS))
 
 
 def marked_pixels(scribbles: list, rasters: list[Raster]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -152,17 +189,12 @@ def sampled(cues: Cues, pixels: np.ndarray, numbers: np.ndarray) -> Example:
     return Example(cues, squared_steps(cues), survey, marked, numbers[taken])
 
 
-def some(items: np.ndarray, most: int) -> np.ndarray:
-    """Return at most so many items, spread evenly."""
-    places = np.sort(np.arange(most) * GOLDEN % 1) * len(items)
-    return items if len(items) <= most else items[places.astype(np.intp)]
-
-
 def marked_by_clusters(examples: list[Example], count: int) -> list[Example]:
     """Mark the surveyed cells by K-means on the cues of wide windows, the smoothest first."""
     values = np.concatenate([cues_at(own.cues, own.survey) for own in examples])
     cues = examples[0].cues
-    members = clusters(values[:, (cues.levels >= CLUSTERED_LEVEL) & (cues.kinds != "ridge")], count)
+    wide = (cues.levels >= CLUSTERED_LEVEL) & (cues.kinds != "ridge")
+    members = euclidean_kmeans(values[:, wide], min(count, len(values)))
     if len(np.unique(members)) < count:
         raise ValueError(f"n_textures={count} is not possible: the images are too small or flat.")
     roughness = means_of(values[:, cues.kinds == "energy"], members, count).mean(axis=1)
@@ -173,7 +205,7 @@ def marked_by_clusters(examples: list[Example], count: int) -> list[Example]:
     ]
 
 
-def fit(reading: Reading, examples: list[Example]) -> TextureModel:
+def fit(examples: list[Example]) -> tuple[np.ndarray, Discriminant, float, int]:
     """Fit to the marks, choose the pooling, and fit again to the examples as that labels them."""
     classes, known = np.unique(np.concatenate([e.numbers for e in examples]), return_inverse=True)
     at_marks = np.concatenate([cues_at(own.cues, own.marked) for own in examples])
@@ -182,12 +214,12 @@ def fit(reading: Reading, examples: list[Example]) -> TextureModel:
     doubts = cue_doubts(everywhere, cues)
     edge = usual_edge([steps for own in examples for steps in own.steps])
     first = fit_discriminant(at_marks, known, doubts, cues)
-    trials = [trial(first.shares(own.cues), own, edge, reading.top) for own in examples]
+    trials = [trial(first.shares(own.cues), own, edge, len(cues.planes)) for own in examples]
     on_marks, on_survey = (np.hstack(winners) for winners in zip(*trials, strict=True))
     rounds = enough_rounds(on_marks, known)
     both = np.r_[at_marks, everywhere], np.r_[known, on_survey[rounds]]
     second = fit_discriminant(*both, doubts, cues)
-    return TextureModel(classes, reading, second, edge, rounds)
+    return classes, second, edge, rounds
 
 
 def trial(shares: np.ndarray, example: Example, edge: float, count: int) -> list[np.ndarray]:
@@ -204,3 +236,58 @@ def enough_rounds(winners: np.ndarray, known: np.ndarray) -> int:
     """Stop one round short of the last that spares the marks, as what is unmarked goes sooner."""
     wrong = means_of((winners != known).T, known, known.max() + 1).mean(axis=0)
     return max(int(np.flatnonzero(wrong <= wrong.min() + OVERRULED)[-1]) - 1, 0)
+
+
+def cue_doubts(everywhere: np.ndarray, cues: Cues) -> np.ndarray:
+    """Return the variance to add to each cue, given samples from all over the examples."""
+    factors = DOUBT_PER_LEVEL ** (cues.levels - 1)
+    factors[cues.kinds == "direction"] *= DOUBT_OF_DIRECTION
+    return DOUBT * factors * everywhere.var(axis=0) + LEAST_DOUBT
+
+
+def fit_discriminant(
+    values: np.ndarray, classes: np.ndarray, doubts: np.ndarray, cues: Cues
+) -> Discriminant:
+    """Fit Gaussians of one covariance to (N, cues) samples of the classes 0, 1, ..."""
+    merits, count = cue_merits(values, classes, doubts), classes.max() + 1
+    kept, doubts = np.argsort(-merits, kind="stable")[:MOST_CUES], DOUBT_OF_BEST * doubts / merits
+    slopes = ridge_slopes(values[:, cues.levels == 1], classes, doubts[cues.levels == 1])
+    values, parts = values[:, kept], PARTS * classes
+    for own in range(count):
+        telling = (values[classes == own] / np.sqrt(doubts[kept]))[:, :12]
+        parts[classes == own] += euclidean_kmeans(telling, min(PARTS, len(telling)))
+    means = means_of(values, parts, PARTS * count)
+    deviations, middle = values - means[parts], values.mean(axis=0)
+    covariance = deviations.T @ deviations / len(values) + np.diag(doubts[kept])
+    weights = np.zeros((len(means), len(doubts)))
+    weights[:, kept] = np.linalg.solve(covariance, (means - middle).T).T / CAUTION
+    priors = np.log(np.bincount(parts, minlength=len(means)) + TINY)
+    offsets = priors - ((means + middle) / 2 * weights[:, kept]).sum(axis=1)
+    return Discriminant(*(array.astype(np.float32) for array in (weights, offsets, slopes)))
+
+
+def cue_merits(values: np.ndarray, classes: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+    """Return how near each cue comes to the best at telling some two classes apart, from 0 to 1.
+
+    This is Fisher's ratio, with unlike spreads counted as well as unlike means.
+    """
+    means, squares = (means_of(v, classes, classes.max() + 1) for v in (values, values**2))
+    spreads, merits = np.sqrt(np.abs(squares - means**2)), np.zeros(len(doubts))
+    for own in range(1, len(means)):
+        gaps = (means[:own] - means[own]) ** 2 + (spreads[:own] - spreads[own]) ** 2
+        ratios = gaps / ((spreads**2).mean(axis=0) + doubts) + TINY
+        merits = np.maximum(merits, (ratios / ratios.max(axis=1, keepdims=True)).max(axis=0))
+    return merits
+
+
+def ridge_slopes(values: np.ndarray, classes: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+    """Regress each class on the cells' tones and ridges, and return the ridges' weights."""
+    centred, members = values - values.mean(axis=0), np.eye(classes.max() + 1)[classes]
+    normal = centred.T @ centred + len(values) * np.diag(doubts)
+    return np.split(np.linalg.solve(normal, centred.T @ members), 2)[1].T
+
+
+def means_of(points: np.ndarray, members: np.ndarray, count: int) -> np.ndarray:
+    """Return the mean of each cluster; 0 for an empty one."""
+    sizes = np.bincount(members, minlength=count)
+    return label_sums(points, members, count) / sizes.clip(min=1)[:, None]

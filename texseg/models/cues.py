@@ -5,16 +5,19 @@ taken at each cue's own level and enlarged afterwards, which spares enlarging ev
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32
+from scipy.spatial.distance import cdist
 
 from texseg._core.compiled import kernel
 from texseg._core.filters import BINOMIAL_3, blur, product, shrink
+from texseg._core.image import WHITES, Raster, crop_to_valid
 from texseg._core.tones import Quantised
 from texseg.features import (
     COLOUR_GAIN,
+    FAINT,
     Features,
     fill_gaps,
     find_features,
@@ -25,6 +28,8 @@ from texseg.features import (
 
 OCTAVES = 4  # wavelengths up to 32 pixels
 DIRECTED = 3  # the level from which each direction is a cue; below, they cost much and add little
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and fall in step with no pattern
+PATCH, LATTICE, PROBES = 16, 24, 200  # pixels a side; patches a side; patches probed
 
 
 class Cues(NamedTuple):
@@ -78,23 +83,18 @@ def smoothed(blocks: list[tuple[str, np.ndarray]], usable: np.ndarray | None, le
 
 def cues_at(cues: Cues, cells: np.ndarray) -> np.ndarray:
     """Return the cues of some cells, (N, cues), interpolated linearly at each level."""
-    centres = np.array(np.unravel_index(cells, cues.inside.shape)) + 0.5
-    values = [np.empty((len(cells), len(planes))) for planes in cues.planes]
+    centres, values = np.array(np.unravel_index(cells, cues.inside.shape)) + 0.5, []
     for halvings, planes in enumerate(cues.planes):
-        interpolate(planes, np.maximum(centres / 2**halvings - 0.5, 0), values[halvings])
-    return np.hstack(values)
-
-
-@kernel
-def interpolate(planes: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
-    for n in range(len(values)):
-        y, x = int(places[0, n]), int(places[1, n])
-        below, right = min(y + 1, planes.shape[1] - 1), min(x + 1, planes.shape[2] - 1)
-        down, across = places[0, n] - y, places[1, n] - x
-        for i in range(len(planes)):
-            upper = (1 - across) * planes[i, y, x] + across * planes[i, y, right]
-            lower = (1 - across) * planes[i, below, x] + across * planes[i, below, right]
-            values[n, i] = (1 - down) * upper + down * lower
+        parts, whole = np.modf(np.maximum(centres / 2**halvings - 0.5, 0))
+        (down, across), (y, x) = parts, whole.astype(np.intp)
+        below, right = (
+            np.minimum(y + 1, planes.shape[1] - 1),
+            np.minimum(x + 1, planes.shape[2] - 1),
+        )
+        upper = (1 - across) * planes[:, y, x] + across * planes[:, y, right]
+        lower = (1 - across) * planes[:, below, x] + across * planes[:, below, right]
+        values.append((1 - down) * upper + down * lower)
+    return np.vstack(values, dtype=float).T
 
 
 def weighted_sums(cues: Cues, weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -123,3 +123,62 @@ def add_doubled(coarse: np.ndarray, top: int, fine: np.ndarray) -> None:
                 row[2 * x + 1] = near * line[x + 1] + far * line[x + 2]
             for x in range(fine.shape[2]):
                 fine[k, y - top, x] += row[x]
+
+
+def some(items: np.ndarray, most: int) -> np.ndarray:
+    """Return at most so many items, spread evenly."""
+    places = np.sort(np.arange(most) * GOLDEN % 1) * len(items)
+    return items if len(items) <= most else items[places.astype(np.intp)]
+
+
+def lattice(image: Any) -> Any:
+    """Return evenly spread rows and columns of patches as one small image; lazily for Dask."""
+    rows, columns = (
+        (some(np.arange(max(n // PATCH, 1)), LATTICE)[:, None] * PATCH + range(PATCH)).ravel() % n
+        for n in image.shape[:2]
+    )
+    return image[rows][:, columns]
+
+
+def probe(raster: Raster) -> np.ndarray:
+    """Return (N, C, 1 + scales): some patches' mean and detail at each scale, in the image's units.
+
+    These follow a change of exposure by arithmetic, so many readings can be tried on them.
+    """
+    bands, valid, _ = crop_to_valid(raster)[0]
+    values = lattice(bands).astype(float)
+    if valid is not None:
+        values[~lattice(valid)] = np.nan
+    patches = values.reshape(-1, PATCH, values.shape[1] // PATCH, PATCH, values.shape[2])
+    shown = ~np.isnan(patches[..., 0]).all(axis=(1, 3))
+    y, x = some(np.argwhere(shown), PROBES).T
+    means, details = np.ma.masked_invalid(patches[y, :, x]), []
+    while (side := means.shape[1] // 2) > 0:
+        quarters = means.reshape(len(y), side, 2, side, 2, bands.shape[2])
+        means = quarters.mean(axis=(2, 4))
+        details.append(np.abs(quarters - means[:, :, None, :, None]).mean(axis=(1, 2, 3, 4)))
+    return np.stack([means[:, 0, 0].data, *(detail.data for detail in details)], axis=2)
+
+
+def looks(probes: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """Return (N, D) tones and log details of probes, given the bands' black and white."""
+    black, span = ranges[:, :1], np.diff(ranges) + 1e-30
+    tones = COLOUR_GAIN * (probes[..., :1] - black) / span
+    return np.dstack([tones, np.log(probes[..., 1:] / span + FAINT)]).reshape(len(probes), -1)
+
+
+def novelty(probes: np.ndarray, ranges: np.ndarray, known: np.ndarray) -> float:
+    """Return how far the probes lie from the examples' looks, against those from each other."""
+
+    def distance(points: np.ndarray, rank: int) -> float:
+        return float(np.median(np.sort(cdist(points, known))[:, min(rank, len(known) - 1)]))
+
+    return distance(looks(probes, ranges), 2) / (distance(known, 3) + 0.1)
+
+
+def best_ranges(probes: np.ndarray, ranges: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Return the examples' black and white, unless others make an image clearly more like them."""
+    units = np.divide(WHITES, WHITES[np.searchsorted(WHITES[:-1], 0.8 * ranges.max())])
+    gains = np.r_[1, units[units != 1]]
+    costs = [novelty(probes, gain * ranges, known) * (1 if gain == 1 else 1.2) for gain in gains]
+    return gains[np.argmin(costs)] * ranges

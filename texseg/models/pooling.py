@@ -84,8 +84,10 @@ def pool_columns(
                 row[x] += passed[y, x] * (below[x] - row[x])
 
 
-def label_pixels(cues: Cues, shares: np.ndarray, slopes: np.ndarray, classes: np.ndarray) -> tuple:
-    """Return each pixel's class and that class's share.
+def label_pixels(
+    cues: Cues, shares: np.ndarray, slopes: np.ndarray, classes: np.ndarray, every: bool
+) -> tuple:
+    """Return each pixel's class and that class's share, or (H, W, K) shares of `every` class.
 
     The cells' shares are interpolated. Where they ripple, a phase may be thinner than a cell, and
     `slopes` adds what a pixel's own tones say beyond the cells'; elsewhere that would add specks.
@@ -98,6 +100,7 @@ def label_pixels(cues: Cues, shares: np.ndarray, slopes: np.ndarray, classes: np
     gains = blur(gains, BINOMIAL_3).clip(max=1)
     less_cells = product(-np.c_[slopes, slopes], cues.planes[0])  # a cell's tone is mean plus ridge
     labels, best = np.empty(codes.shape[:2], np.int32), np.empty(codes.shape[:2], float32)
+    each = np.empty((*labels.shape, len(classes) * every), float32)
 
     def label_rows(top: int, bottom: int) -> None:
         groups = plane_groups(Quantised(codes[top:bottom], tones, None, is_rgb), None)
@@ -110,9 +113,12 @@ def label_pixels(cues: Cues, shares: np.ndarray, slopes: np.ndarray, classes: np
         scores.max(axis=0, out=best[top:bottom])
         for number, wins in zip(classes, scores == best[top:bottom], strict=True):
             np.copyto(labels[top:bottom], number, where=wins)
+        if every:
+            each[top:bottom] = np.moveaxis(
+                scores.clip(min=0) / scores.clip(min=0).sum(axis=0), 0, 2
+            )
 
     in_parallel(label_rows, len(codes), LABELLED_AT_ONCE // codes.shape[1])
     if valid is not None:
         labels *= valid
-        best *= valid
-    return labels, best.clip(max=1, out=best)
+    return labels, each if every else best.clip(max=1, out=best)[..., None]
