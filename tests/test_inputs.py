@@ -10,6 +10,7 @@ import texseg
 from replication import samples
 from replication.scores import accuracy
 from texseg import papers
+from texseg._core.image import Picture
 
 PRACTICAL = [texseg.segment_textures, texseg.segment_strokes]
 PUBLISHED = [
@@ -37,8 +38,9 @@ def forms(image, folder):
     ]
     yield from [np.asfortranarray(image), image[::-1].copy()[::-1], image.repeat(2, 1)[:, ::2]]
     yield from [frozen, np.load(folder / "a.npy", mmap_mode="r"), Image.fromarray(image)]
-    yield with_alpha(image)
+    yield with_alpha(np.dstack([image] * 3) if image.ndim == 2 else image)
     if image.ndim == 2:
+        yield Image.fromarray(with_alpha(image))
         yield from [image[..., None], np.dstack([image] * 3), Image.fromarray(image).convert("P")]
 
 
@@ -107,6 +109,7 @@ def test_published_methods_refuse_nan(segment):
     [
         (np.zeros((3, 64, 64)), "channels first"),
         (np.zeros((9, 64, 64)), "stack of pages"),
+        (np.zeros((10, 64, 64)), "slice by slice"),
         (np.zeros((2, 64, 64, 3)), "stack of pages"),
         (np.zeros((0, 64)), "empty"),
         (np.zeros(64), "no image"),
@@ -130,6 +133,7 @@ def test_random_shapes_types_and_parameters(seed):
     image = image.astype(rng.choice(["u1", "u2", "i4", "f2", "f4", "f8", "?"]))
     if channels == (4,):
         image[..., 3] = rng.random(shape) < 0.9
+        image = image.view(Picture)  # as from a file, which may be wholly transparent
     mask = rng.random(shape) < rng.choice([0.02, 0.6, 0.97, 1])
     k1, k2, window = rng.choice([0, 6, 100]), rng.choice([0, 0.9, 1]), rng.integers(2, 20)
     results = [
@@ -149,7 +153,8 @@ def test_random_shapes_types_and_parameters(seed):
     assert all(np.array_equal(labels > 0, counted) for labels in results[:2])
     assert all(labels.all() for labels in results[2:])
     assert texseg.paint(image, results[0]).shape == image.shape
-    assert texseg.stroke_table(image, results[0])["area"].sum() == np.count_nonzero(results[0])
+    table = texseg.stroke_table(image, results[0], value_range=(0, 100))
+    assert table["area"].sum() == np.count_nonzero(results[0])
 
 
 def test_no_kernel_reads_or_writes_out_of_bounds(python, tmp_path):

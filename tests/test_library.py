@@ -110,3 +110,19 @@ def test_an_edit_in_another_file_outdates_a_cached_kernel(python, tmp_path):
         (tmp_path / "texseg/inner.py").write_text(header + inner)
         result = python("-c", script, cwd=tmp_path, PYTHONPATH=str(tmp_path))
         assert result.stdout == f"{value} {hits}\n", result.stderr
+
+
+@pytest.mark.parametrize("missing", ["_cache_file", "_source_stamp"])
+def test_texseg_works_without_numbas_private_cache_attributes(python, missing):
+    script = f"""
+import numba.core.caching as caching, numpy
+owner = caching.Cache if {missing!r} == "_cache_file" else caching.IndexDataCacheFile
+def init(self, *arguments, original=owner.__init__, **options):
+    original(self, *arguments, **options)
+    del self.{missing}
+owner.__init__ = init
+import texseg
+print(texseg.papers.direction_bins(numpy.tile([0, 0, 50], (3, 1)))[1, 1])
+"""
+    result = python("-c", script)
+    assert result.stdout == "0\n", result.stderr

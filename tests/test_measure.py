@@ -1,4 +1,5 @@
 import re
+from functools import partial
 from xml.etree import ElementTree
 
 import dask.array
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from skimage.color import rgb2lab
-from skimage.data import camera
+from skimage.data import brick, camera
 from skimage.measure import regionprops_table
 
 import texseg
@@ -142,13 +143,14 @@ def test_a_flat_image_has_the_colour_of_its_bytes(value):
     assert fills(image, one).tolist() == [[200] * 3]
 
 
-@pytest.mark.parametrize("factor", [np.uint16(257), 257.0, 1.0, 1 / 255])
+@pytest.mark.parametrize("factor", [np.uint16(257), WIDE := 257.0, 1.0, 1 / 255])
 def test_a_dark_crop_has_the_colour_that_it_has_in_the_whole(factor):
     image, box = camera() * factor, np.s_[326:348, 76:98]
     labels = np.zeros(image.shape, int)
     labels[box] = 1
     assert camera()[box].max() < 16
-    crop, whole = texseg.stroke_table(image[box], labels[box]), texseg.stroke_table(image, labels)
+    table = partial(texseg.stroke_table, value_range=(0, 65535) if factor is WIDE else None)
+    crop, whole = table(image[box], labels[box]), table(image, labels)
     assert crop["L"] == whole["L"] == texseg.stroke_table(camera(), labels)["L"]
     assert fills(image[box], labels[box]).tolist() == fills(camera(), labels).tolist()
 
@@ -159,7 +161,7 @@ def test_one_hot_pixel_changes_no_other_segment(dtype, hot):
     clean = (camera() / 255 * 4095).astype(dtype)
     image, labels = clean.copy(), squares(clean.shape)
     image[0, 0] = hot
-    for stated in (None, (0, 4095)):
+    for stated in [None] * (clean.itemsize == 2) + [(0, 4095)]:
         found, expected = (
             texseg.stroke_table(i, labels, value_range=stated) for i in (image, clean)
         )
@@ -187,6 +189,39 @@ def test_the_svg_of_faint_data_is_readable(black, white, dtype):
     assert abs(fills(image, labels) - fills(camera(), labels)).max() < 12
 
 
+def test_a_row_of_floats_stays_or_the_range_is_asked_for():
+    image, halves = brick() / 255, 1 + (np.indices((512, 512))[1] >= 256)
+    labels = halves * (abs(np.arange(512) - 256) > 1)
+    before = pd.DataFrame(texseg.stroke_table(image, labels)).loc[0]
+    for factor in (0, 0.01, 1.2):
+        changed = texseg.stroke_table(np.where(halves == 2, factor * image, image), labels)
+        pd.testing.assert_series_equal(pd.DataFrame(changed).loc[0], before)
+    for factor in (2, 255, 1e4, -1):
+        with pytest.raises(ValueError, match="value_range"):
+            texseg.stroke_table(np.where(halves == 2, factor * image, image), labels)
+    with pytest.raises(ValueError, match="value_range"):
+        texseg.stroke_table(brick().astype(int) * 16, labels)
+
+
+@pytest.mark.parametrize(
+    "factor", [*np.uint16([1, 4, 16, 30, 40, 64, 257]), np.int16(16), 1 / 4080, 1e-6], ids=repr
+)
+def test_the_direction_is_found_whatever_white_is(factor):
+    one = np.ones((512, 512), int)
+    table, expected = texseg.stroke_table(brick() * factor, one), texseg.stroke_table(brick(), one)
+    assert table["degrees"] == expected["degrees"] == 90
+    assert table["directionality"] == pytest.approx(expected["directionality"], abs=0.2)
+
+
+@pytest.mark.parametrize("factor", [np.uint16(257), np.float32(1 / 255), 1.0])
+def test_an_8_bit_picture_has_one_table_in_any_type(factor):
+    image, labels = camera() // 4, squares((512, 512))
+    found, expected = (
+        pd.DataFrame(texseg.stroke_table(i, labels)) for i in (image * factor, image)
+    )
+    pd.testing.assert_frame_equal(found.iloc[:, :11], expected.iloc[:, :11])
+
+
 def test_a_range_can_be_stated_for_each_band(photo, labels):
     image, ranges = photo * [1, 10, 0.1] - [0, 0, 7], [(0, 255), (0, 2550), (-7, 18.5)]
     found = pd.DataFrame(texseg.stroke_table(image, labels, value_range=ranges))
@@ -208,7 +243,7 @@ def test_wrong_ranges_are_refused(measure, photo, labels, wrong):
 def test_every_band_is_measured_and_painted(count, axis):
     bands = np.random.default_rng(0).normal(size=(20, 30, count)) * np.logspace(-3, 6, count)
     image, labels = np.moveaxis(bands, 2, axis), squares(bands.shape)
-    table = pd.DataFrame(texseg.stroke_table(image, labels, channel_axis=axis))
+    table = pd.DataFrame(texseg.stroke_table(image, labels, channel_axis=axis, value_range=(0, 1)))
     means = np.array([bands[labels == label].mean(axis=0) for label in table.label])
     np.testing.assert_allclose(table.iloc[:, 11:], means)
     assert table.columns[-1] == ("mean" if count == 1 else f"band{count - 1}_mean")

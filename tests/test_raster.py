@@ -57,18 +57,49 @@ def test_every_kind_of_mask_is_kept(segment, photo):
 
 
 @pytest.mark.parametrize("factor", [np.uint8(1), np.uint16(257), 1 / 255])
-@pytest.mark.parametrize("count", [1, 3])
-def test_alpha_is_told_from_data(photo, count, factor):
+def test_four_plain_channels_are_rgba_or_are_refused(photo, factor):
     disc = np.hypot(*np.indices(photo.shape[:2]) - 80) < 60
     feathered, fade = gaussian_filter(255.0 * disc, 4), np.linspace(0, 255, 179) + 0 * disc
-    for alpha in (255 + 0 * disc, 255 * disc, 128 * disc, feathered, fade):
-        image = np.dstack([photo[..., :count], alpha.round().astype(np.uint8)])
+    for alpha in (255 + 0 * disc, 255 * disc, feathered):
+        image = np.dstack([photo, alpha.round().astype(np.uint8)])
         bands, valid, _ = as_raster(image * factor)
-        assert bands.shape[2] == count
+        assert bands.shape[2] == 3
         assert np.all((image[..., -1] > 0) == (True if valid is None else valid))
-    for data in (camera()[:151, 200:379], photo[::-1, :, 0] * disc, np.uint8(40 + 90 * disc)):
-        bands, valid, is_rgb = as_raster(np.dstack([photo[..., :count], data]) * factor)
-        assert (bands.shape[2], valid, is_rgb) == (count + 1, None, False)
+    textured = camera()[:151, 200:379], photo[::-1, :, 0] * disc
+    for last in (*textured, 40 + 90 * disc, 128 * disc, fade, 0 * disc, spot(disc.shape)):
+        with pytest.raises(ValueError, match="channel_axis"):
+            as_raster(np.dstack([photo, np.uint8(last)]) * factor)
+
+
+def spot(shape):
+    """A smooth spot, saturated in the middle and 0 over most of the image."""
+    return np.uint8(np.minimum(400 * np.exp(-(np.hypot(*np.indices(shape) - 70) ** 2) / 400), 255))
+
+
+@practical
+def test_two_channels_are_always_two_bands(segment, photo):
+    grey = photo[..., 0]
+    for second in (0 * grey, spot(grey.shape), np.uint8(255) * (grey > 99), 255 + 0 * grey):
+        labels = segment(np.dstack([grey, second]))
+        assert labels.all()
+        assert np.array_equal(labels, segment(np.dstack([grey, second]), channel_axis=-1))
+
+
+@pytest.mark.parametrize("shape", [(24_000, 24_000), (24_000, 24_000, 3), (300, 2048, 2048)])
+def test_a_lazy_array_is_refused_by_its_shape(shape):
+    def fail(_):
+        raise AssertionError("computed")
+
+    image = dask.array.zeros(shape).map_blocks(fail, meta=np.zeros((0,) * len(shape)))
+    methods = texseg.segment_textures, texseg.segment_strokes, texseg.papers.variance_kmeans
+    for call in (*methods, texseg.papers.directional_kmeans):
+        with pytest.raises(ValueError, match="500 megapixels|stack"):
+            call(image)
+    for call in (texseg.paint, texseg.paint_svg, texseg.stroke_table, texseg.texture_table):
+        with pytest.raises(ValueError, match="500 megapixels|stack"):
+            call(image, image)
+    with pytest.raises(ValueError, match="mask has shape"):
+        texseg.segment_strokes(np.zeros((9, 9)), mask=image)
 
 
 def test_two_radar_channels_lose_no_pixel():

@@ -1,3 +1,4 @@
+import logging
 import pickle
 import struct
 import sys
@@ -408,3 +409,59 @@ def test_run_length_coded_bmp(tmp_path, bits, runs, indices):
     entries = np.pad(palette[:, ::-1], [(0, 0), (0, 1)]).tobytes()
     (tmp_path / "a.bmp").write_bytes(header + entries + data)
     assert np.array_equal(read_image(tmp_path / "a.bmp"), palette[indices])
+
+
+@pytest.mark.parametrize("lut", ["green", "inverting"])
+def test_an_imagej_lut_changes_no_value(tmp_path, photo, lut):
+    green = np.outer([0, 257, 0], range(256)).astype("u2")
+    look = {"colormap": green} if lut == "green" else {"photometric": "miniswhite"}
+    image = tiff(tmp_path, (photo[..., 0], look | {"description": "ImageJ=1.54f\n"}))
+    assert np.array_equal(image, photo[..., 0])
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (3, 2), (6, -1), (8, 1)])
+def test_an_orientation_may_be_a_byte(tmp_path, photo, orientation, turns):
+    image = tiff(tmp_path, (photo, {"extratags": [(274, "B", 1, orientation)]}))
+    assert np.array_equal(image, np.rot90(photo, turns))
+
+
+def test_reading_leaves_the_logging_alone(tmp_path):
+    tiff(tmp_path, (np.ones((4, 4), "f4"), nodata("-3.40282e+38")))
+    assert not logging.getLogger("tifffile").filters
+
+
+def test_a_transparent_part_of_a_file_is_still_a_picture(tmp_path, photo):
+    Image.fromarray(np.dstack([photo, np.uint8(255) * np.tri(151, 179, -50, "u1")])).save(
+        tmp_path / "a.png"
+    )
+    assert not texseg.segment_strokes(read_image(tmp_path / "a.png")[:40]).any()
+
+
+@pytest.mark.parametrize(
+    ("axes", "options"),
+    [
+        ("TYX", {"imagej": True}),
+        ("TYX", {"imagej": True, "truncate": True, "byteorder": ">"}),
+        ("TZCYX", {"imagej": True}),
+        ("TCYX", {"ome": True, "compression": "zlib"}),
+        ("CZYX", {"ome": True, "compression": "zlib"}),
+        ("TYXS", {"photometric": "rgb", "compression": "lzw"}),
+        ("ZYX", {"volumetric": True, "tile": (16, 16), "photometric": "minisblack"}),
+    ],
+)
+def test_frames_come_one_by_one(tmp_path, axes, options):
+    sizes = {"T": 5, "Z": 6, "C": 2, "Y": 30, "X": 41, "S": 3}
+    stack = RNG.integers(0, 65536, [sizes[axis] for axis in axes], np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", stack, metadata={"axes": axes}, **options)
+    expected = np.moveaxis(stack, axes.index("C"), -1) if "C" in axes else stack
+    frames = np.array(list(texseg.read_frames(tmp_path / "a.tif")))
+    assert np.array_equal(frames, expected.reshape(-1, *frames.shape[1:]))
+    assert frames.shape[1:3] == (30, 41)
+
+
+def test_pages_that_were_appended_are_frames_and_a_picture_is_one(tmp_path, photo):
+    for channel in range(3):
+        tifffile.imwrite(tmp_path / "a.tif", photo[..., channel], append=True)
+    assert np.array_equal(np.dstack(list(texseg.read_frames(tmp_path / "a.tif"))), photo)
+    Image.fromarray(photo).save(tmp_path / "a.png")
+    assert np.array_equal(list(texseg.read_frames(tmp_path / "a.png")), [photo])

@@ -62,3 +62,8 @@ def test_flat_images_single_pixels_and_no_labels_give_finite_columns(labels):
 def test_labels_of_another_shape_are_refused():
     with pytest.raises(ValueError, match="labels has shape"):
         texture_table(NOISE, HALVES.T)
+
+
+def test_the_shape_decides_the_columns():
+    white, coloured = np.full((*X.shape, 3), 255), np.dstack([X, Y, NOISE])
+    assert list(texture_table(white, HALVES)) == list(texture_table(coloured, HALVES))

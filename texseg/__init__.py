@@ -2,7 +2,7 @@
 
 from texseg import papers
 from texseg._core.compiled import set_threads
-from texseg.io import read_image
+from texseg.io import read_frames, read_image
 from texseg.measure import paint, paint_svg, stroke_table, texture_table
 from texseg.models import fit_textures
 from texseg.regions import segment_textures
@@ -14,6 +14,7 @@ __all__ = [
     "paint",
     "paint_svg",
     "papers",
+    "read_frames",
     "read_image",
     "segment_strokes",
     "segment_textures",

@@ -9,17 +9,18 @@ from texseg._core.compiled import inline, kernel
 from texseg._core.image import (
     PART,
     Raster,
-    as_array,
+    as_image,
     as_plane,
-    as_raster,
     channels_last,
     row_parts,
     take_apart,
 )
-from texseg._core.tones import as_bytes, type_range, value_ranges
+from texseg._core.tones import OVERSHOOT, Range, as_bytes, type_range
 from texseg.features import POWERS, RING, fill_gaps, find_features
 from texseg.papers.directional import kernels as table
 from texseg.papers.directional.equations import NO_DIRECTION
+
+DIM = 16  # a segment this many times darker than white has its edges amplified by as much
 
 
 def stroke_table(
@@ -44,7 +45,8 @@ def stroke_table(
         The axis of the channels, if all of them are bands of data.
     value_range : (black, white), or one such pair a band, optional
         For colour and direction. By default the range of an 8- or 16-bit type, so give (0, 4095)
-        for 12-bit data; for other types, 0 to whichever of 1, 255 and 65535 suits the image.
+        for the colour of 12-bit data. Other types need it, unless they hold floats from 0 to 1
+        or whole numbers from 0 to 255.
 
     Returns
     -------
@@ -62,13 +64,15 @@ def stroke_table(
     """
     weights = table.checked_weights(k1, k2, space=1.0)
     raster, _ = take_apart(image, None, channel_axis)
-    ranges = check_ranges(value_range, raster.bands.shape[2])
     index, names = indexed(labels, raster.bands.shape, raster.valid)
-    lab = lab_planes(raster, value_ranges(raster, type_range) if ranges is None else ranges)
+    ends = own_range(raster.bands, index) if value_range is None else value_range
+    ranges = check_ranges(ends, raster.bands.shape[2])
+    lab, means = lab_planes(raster, ranges), segment_means(raster.bands, index, len(names))
     sums = table.segment_sums(lab, table.direction_bins(lab[0]), index, len(names))
+    if value_range is None and raster.bands.itemsize > 1:
+        recount_dim_edges(raster.bands, ranges[0, 1], means, index, lab, sums)
     x, y, lightness, a, b = sums[:, : table.AREA].T / sums[:, table.AREA]
     da, dd, dc = table.characteristics(sums, weights)[[table.DA, table.DD, table.DC]].astype(float)
-    means = segment_means(raster.bands, index, len(names))
     return {
         "label": names,
         "y": y,
@@ -82,6 +86,48 @@ def stroke_table(
         "directionality": dd,
         "strength": dc,
     } | {f"{prefix}mean": mean for prefix, mean in zip(band_prefixes(raster), means.T, strict=True)}
+
+
+def own_range(bands: np.ndarray, index: np.ndarray) -> Range:
+    """Return the range that the type states, or ask for one: a guess would tie rows together."""
+    if bands.dtype.kind != "f" and bands.itemsize <= 2:
+        return type_range(bands.dtype)
+    parts = [(bands[rows], index[rows, :, None] >= 0) for rows in row_parts(bands)]
+    low = min(part.min(where=counts, initial=0) for part, counts in parts)
+    high = max(part.max(where=counts, initial=0) for part, counts in parts)
+    if bands.dtype.kind == "f" and -OVERSHOOT <= low and high <= 1 + OVERSHOOT:
+        return 0, 1
+    if 0 <= low and high <= 255 and all(np.all(p == p.round(), where=c) for p, c in parts):
+        return 0, 255
+    raise ValueError(
+        f"The image's values reach {max(low, high, key=abs):g}, and its type, {bands.dtype}, does "
+        "not say what is black and what is white; give value_range=(black, white)."
+    )
+
+
+@np.errstate(all="ignore")  # pixels left out may hold anything
+def recount_dim_edges(
+    bands: np.ndarray,
+    white: float,
+    means: np.ndarray,
+    index: np.ndarray,
+    lab: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Amplify the edges of segments that lie in the low bits, as 12 bits in a 16-bit type do.
+
+    Each segment decides for itself, and one that is made of 8-bit shades stays as it is.
+    """
+    gains = DIM ** np.clip(np.log(white / abs(means).mean(axis=1)) // np.log(DIM), 0, 3)
+    if not (gains > 1).any():
+        return
+    shades = np.einsum("yxc->yx", bands, dtype=float, casting="unsafe") * (255 / white)
+    fractions = segment_means(abs(shades - shades.round())[..., None], index, len(sums))[:, 0]
+    lightness = np.where(np.isnan(lab[0]), np.nan, shades * (100 / 255 / bands.shape[2]))
+    gains[fractions < 1e-4] = 1
+    for gain in np.unique(gains[gains > 1]):
+        bins = table.direction_bins(gain * lightness)
+        sums[gains == gain] = table.segment_sums(lab, bins, index, len(sums))[gains == gain]
 
 
 def band_prefixes(raster: Raster) -> list[str]:
@@ -113,7 +159,7 @@ def paint(image: ArrayLike, labels: ArrayLike, *, channel_axis: int | None = Non
     >>> paint([[10, 20, 90]], [[1, 1, 2]]).tolist()
     [[15, 15, 90]]
     """
-    array = as_array(image)
+    array = as_image(image, channel_axis)
     raster, _ = take_apart(array, None, channel_axis)
     index, names = indexed(labels, raster.bands.shape, raster.valid)
     painting = array.copy()
@@ -196,7 +242,7 @@ def texture_table(
     >>> print(table["mean"], table["degrees_8px"].round())
     [4.5] [90.]
     """
-    raster = as_raster(image, None, channel_axis)
+    raster, _ = take_apart(image, None, channel_axis)
     index, names = indexed(labels, raster.bands.shape, raster.valid)
     areas = square_sums(np.ones((1, 1, 1), np.float32), max(index.shape), index, len(names))[0]
     rows = {"label": names, "area": areas.astype(np.int64)}
@@ -300,9 +346,10 @@ def paint_svg(
     str
         Paths follow the pixels' sides and are not anti-aliased, so no gap shows at any zoom.
     """
-    array = as_array(image)
+    array = as_image(image, channel_axis)
     (bands, valid, _), _ = take_apart(array, None, channel_axis)
-    rgba = as_bytes(array, channel_axis, check_ranges(value_range, bands.shape[2]))
+    ranges = None if value_range is None else check_ranges(value_range, bands.shape[2])
+    rgba = as_bytes(array, channel_axis, ranges)
     index, names = indexed(labels, bands.shape, valid)
     colours = segment_means(rgba, index, len(names)).round().astype(int).tolist()
     height, width = index.shape

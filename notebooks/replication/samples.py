@@ -10,7 +10,7 @@ from PIL import Image
 
 from replication.mosaics import compose, layout
 from texseg._core.image import complete_colour
-from texseg._core.tones import as_bytes, nominal_range, sample_of
+from texseg._core.tones import as_bytes, picture_range, sample_of
 from texseg.app import samples
 from texseg.app.samples import PHOTOGRAPHS, existing_file
 from texseg.papers.variance import grey_of
@@ -74,7 +74,7 @@ def cutout(source: str | Path, side: int = 640) -> np.ndarray:
 def texture(source: str | Path) -> np.ndarray:
     """Return a picture in grey, from 0 to 255, so that files of any depth go in one mosaic."""
     colour = complete_colour(picture(source))
-    black, white = nominal_range(sample_of(colour, None))
+    black, white = picture_range(sample_of(colour, None), stretch=False)
     return (grey_of(colour) - black) * (255 / ((white - black) or 1))
 
 

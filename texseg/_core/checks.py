@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 MAX_PIXELS = 500_000_000  # above the 400 megapixels of pixel-shift cameras
 
@@ -44,31 +43,32 @@ def check_size(height: int, width: int) -> None:
 def check_single(pages: int) -> None:
     """Refuse a file of several pages."""
     if pages > 1:
-        raise UnfitImageError(f"This is a stack of {pages} pages or frames; save one on its own.")
-
-
-def check_shape(shape: tuple[int, ...], channel_axis: Any, channels_known: bool) -> None:
-    """Refuse any shape but (H, W) and (H, W, C), and one whose last axis may be no channels."""
-    if 0 in shape:
-        raise UnfitImageError(f"The image is empty (shape {shape}); give at least one pixel.")
-    if len(shape) not in (2, 3):
-        kind = "no image" if len(shape) < 2 else "a stack of pages"
-        raise UnfitImageError(f"Shape {shape} is {kind}; give one image, (H, W) or (H, W, C).")
-    if channel_axis is not None:
-        check_count("channel_axis", channel_axis, -3, 2)
-        if len(shape) == 2:
-            raise ValueError(f"channel_axis needs an image of three axes, not of shape {shape}.")
-    if len(shape) == 3 and not channels_known and shape[2] > max(4, min(shape[:2]) / 2):
         raise UnfitImageError(
-            f"Shape {shape} may have its channels first, or be a stack of pages; "
-            "say with channel_axis which axis holds the bands, or pass one page."
+            f"This is a stack of {pages} pages or frames. Go slice by slice: texseg.read_frames "
+            "yields those of a TIFF."
         )
 
 
-def check_ranges(value_range: Any, bands: int) -> np.ndarray | None:
-    """Return a stated range as (C, 2), or None if none is stated."""
-    if value_range is None:
-        return None
+def check_shape(shape: tuple[int, ...], channel_axis: Any, are_bands: bool) -> None:
+    """Refuse any shape but (H, W) and (H, W, C), and one whose last axis may be no channels."""
+    if 0 in shape:
+        raise UnfitImageError(f"The image is empty (shape {shape}); give at least one pixel.")
+    if len(shape) < 2:
+        raise UnfitImageError(f"Shape {shape} is no image; give (H, W) or (H, W, C).")
+    if len(shape) > 3 or (not are_bands and math.prod(shape[2:]) > max(4, min(shape[:2]) / 2)):
+        unless = " Only for one picture with its channels first, give channel_axis=0."
+        raise UnfitImageError(
+            f"Shape {shape} is taken for a stack of pages. Go slice by slice, as in "
+            f"`for image in stack: ...`.{unless if len(shape) == 3 else ''}"
+        )
+    if channel_axis is not None and len(shape) == 2:
+        raise ValueError(f"channel_axis needs an image of three axes, not of shape {shape}.")
+    axis = 2 if channel_axis is None else check_count("channel_axis", channel_axis, -3, 2) % 3
+    check_size(*shape[:axis], *shape[axis + 1 :])
+
+
+def check_ranges(value_range: Any, bands: int) -> np.ndarray:
+    """Return a stated range as (C, 2)."""
     with suppress(TypeError, ValueError):
         ranges = np.broadcast_to(np.asarray(value_range, float), (bands, 2))
         if np.isfinite(ranges).all() and (ranges[:, 0] < ranges[:, 1]).all():
@@ -79,9 +79,7 @@ def check_ranges(value_range: Any, bands: int) -> np.ndarray | None:
     )
 
 
-def check_plane(name: str, plane: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    """Return a mask or a label image as an array, if it has the image's height and width."""
-    array = np.asarray(plane)
-    if array.shape != shape[:2]:
-        raise ValueError(f"{name} has shape {array.shape}; give the image's {shape[:2]}.")
-    return array
+def check_plane(name: str, plane: Any, shape: tuple[int, ...]) -> None:
+    """Refuse a mask or a label image that has not the image's height and width."""
+    if np.shape(plane) != shape[:2]:
+        raise ValueError(f"{name} has shape {np.shape(plane)}; give the image's {shape[:2]}.")

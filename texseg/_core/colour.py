@@ -1,12 +1,14 @@
 """sRGB to CIELAB (D65)."""
 
+from functools import partial
+
 import numpy as np
 from numpy import float32
 from numpy.typing import ArrayLike
 
 from texseg._core.compiled import in_parallel, inline, kernel
 from texseg._core.image import Raster, complete_colour
-from texseg._core.tones import as_srgb, nominal_range, quantise, value_ranges
+from texseg._core.tones import as_srgb, picture_range, quantise, value_ranges
 
 SRGB_TO_XYZ = [
     [0.412453, 0.357580, 0.180423],
@@ -32,7 +34,7 @@ def cielab(image: ArrayLike) -> np.ndarray:
     """
     colour = complete_colour(image)
     raster = Raster(colour, None, colour.shape[2] == 3)
-    return lab_planes(raster, value_ranges(raster, nominal_range))
+    return lab_planes(raster, value_ranges(raster, partial(picture_range, stretch=False)))
 
 
 def lab_planes(raster: Raster, ranges: np.ndarray) -> np.ndarray:

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
 
 from texseg._core.checks import check_count
 
@@ -34,20 +33,18 @@ def source_digest() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 
-class PackageCache(FunctionCache):
-    """A cache that an edit anywhere in the library outdates; numba's sees one file only."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file._source_stamp = source_digest()
-
-
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, and keep the result on disk."""
-    compiled: Any = numba.njit(nogil=True, **OPTIONS)(function)
-    with suppress(RuntimeError):  # no writable cache folder: compile once per process
-        compiled._cache = PackageCache(function)
-    return compiled
+    """Compile on first use, and keep the result on disk until any file of the library changes.
+
+    numba's own cache sees only the kernel's file. Where its private parts differ from those used
+    here, or no folder is writable, each process compiles for itself.
+    """
+    with suppress(AttributeError, RuntimeError):
+        cached: Any = numba.njit(nogil=True, cache=True, **OPTIONS)(function)
+        index = cached._cache._cache_file
+        index._source_stamp = index._source_stamp, source_digest()
+        return cached
+    return numba.njit(nogil=True, **OPTIONS)(function)
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from texseg._core.checks import check_plane, check_shape, check_size
+from texseg._core.checks import check_plane, check_shape
 
 PART = 1 << 19  # values per step of a pass over the image: bounds temporaries, lets Ctrl-C in
 WHITES = (1, 255, 4095, 65535)  # full scale in the usual encodings
+OPAQUE_SHARE = 1 / 3  # a cut-out with a soft edge has more; a saturated band has less
 Box = tuple[slice, slice]
 
 
@@ -33,7 +34,7 @@ class Bands(Declared):
 
 
 class Picture(Declared):
-    """A second or fourth channel is alpha, whatever it looks like."""
+    """The fourth channel is alpha, whatever it looks like."""
 
 
 def as_array(image: Any) -> np.ndarray:
@@ -51,20 +52,27 @@ def as_array(image: Any) -> np.ndarray:
     return array if isinstance(array, Declared | np.ma.MaskedArray) else np.asarray(array)
 
 
+def as_image(image: Any, channel_axis: int | None) -> np.ndarray:
+    """Return `as_array` of one picture. A lazy array is refused before it is computed."""
+    array = image if hasattr(image, "compute") else as_array(image)
+    are_bands = isinstance(array, np.ndarray) and isinstance(np.ma.getdata(array), Bands)
+    check_shape(array.shape, channel_axis, are_bands or channel_axis is not None)
+    return as_array(array)
+
+
 def as_plane(name: str, plane: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     """Return a mask or a label image as a plain (H, W) array, 0 where it is masked or NaN."""
-    array = check_plane(name, np.ma.filled(as_array(plane), 0), shape)
+    check_plane(name, plane, shape)
+    array = np.asarray(np.ma.filled(as_array(plane), 0))
     return np.where(np.isnan(array), 0, array) if array.dtype.kind == "f" else array
 
 
 def as_raster(
     image: ArrayLike, mask: ArrayLike | None = None, channel_axis: int | None = None
 ) -> Raster:
-    """Return the bands of an image, and which pixels count.
+    """Return the bands of an image, and which pixels count. Three equal colours are one band.
 
     A pixel does not count if it is fully transparent, or if any of its bands is NaN or masked.
-    With `channel_axis` every channel is a band. Without it, three channels are RGB, or one band
-    if they are equal, and a second or fourth is alpha if it looks like alpha.
     """
     (bands, valid, is_rgb), _ = take_apart(image, mask, channel_axis)
     if is_rgb and is_grey(bands, valid):
@@ -76,8 +84,8 @@ def take_apart(
     image: ArrayLike, mask: ArrayLike | None, channel_axis: int | None
 ) -> tuple[Raster, np.ndarray | None]:
     """Return the raster with its bands as they are stored, and the alpha if there is one."""
-    array = as_array(image)
-    bands, alpha, is_rgb = split_channels(array, channel_axis)
+    array = as_image(image, channel_axis)
+    bands, alpha, is_rgb = split_channels(np.ma.getdata(array), channel_axis)
     conditions = [] if alpha is None else [alpha > 0]
     if mask is not None:
         conditions.append(as_plane("mask", mask, bands.shape).astype(bool, copy=False))
@@ -97,31 +105,28 @@ def channels_last(array: np.ndarray, channel_axis: int | None) -> np.ndarray:
 def split_channels(
     array: np.ndarray, channel_axis: int | None
 ) -> tuple[np.ndarray, np.ndarray | None, bool]:
-    """Return plain views of the bands and of the alpha, if any, and whether the bands are RGB."""
-    data = np.ma.getdata(array)
-    all_bands = channel_axis is not None or isinstance(data, Bands)
-    check_shape(data.shape, channel_axis, all_bands)
-    channels = channels_last(np.asarray(data), channel_axis)
-    check_size(*channels.shape[:2])
-    count, last = channels.shape[2], channels[..., -1]
-    if not all_bands and count in (2, 4) and (isinstance(data, Picture) or looks_like_alpha(last)):
-        return channels[..., :-1], last, count == 4
-    return channels, None, count == 3 and not all_bands
+    """Return plain views of the bands and of the alpha, if any, and whether the bands are RGB.
+
+    Unless they are declared to be bands, three channels are RGB and four are RGBA.
+    """
+    channels = channels_last(np.asarray(array), channel_axis)
+    if channel_axis is not None or isinstance(array, Bands):
+        return channels, None, False
+    if channels.shape[2] != 4:
+        return channels, None, channels.shape[2] == 3
+    if not isinstance(array, Picture) and not is_plainly_alpha(channels[..., 3]):
+        raise ValueError(
+            "The fourth channel may be a band or alpha. If all four are bands, give "
+            "channel_axis=-1; if it is alpha, pass image[..., :3] with mask=image[..., 3] > 0."
+        )
+    return channels[..., :3], channels[..., 3], True
 
 
-def looks_like_alpha(channel: np.ndarray) -> bool:
-    """Tell alpha from data: it is on or off, or it reaches opaque and has little texture."""
-    peaks = np.fmax.reduce(channel, axis=1)
-    shown, opaque = np.flatnonzero(peaks > 0), float(np.fmax.reduce(peaks))
-    rows = channel[shown[:: len(shown) // 32 + 1] if len(shown) else [0]].astype(np.float64)
-    if (rows < -opaque / 4).any():  # more than resampling overshoots
-        return False
-    if not ((rows > 0) & (rows < opaque)).any():
-        return True
-    with np.errstate(invalid="ignore", over="ignore"):
-        bend = np.abs(np.diff(rows, 2, prepend=rows[:, :1], append=rows[:, -1:]))
-    even = (rows == opaque) | (bend <= opaque / 250)
-    return opaque in WHITES and bool(even[rows > 0].mean() > 0.5)
+def is_plainly_alpha(channel: np.ndarray) -> bool:
+    """Tell whether much of what a channel would show as alpha is fully opaque."""
+    peak = float(np.fmax.reduce(channel, axis=None))
+    opaque, shown = np.count_nonzero(channel == peak), np.count_nonzero(channel > 0)
+    return bool(peak in WHITES and opaque >= OPAQUE_SHARE * shown)
 
 
 def in_any_band(flags: np.ndarray) -> np.ndarray:
@@ -157,8 +162,8 @@ def is_grey(rgb: np.ndarray, valid: np.ndarray | None) -> bool:
 
 def complete_colour(image: ArrayLike) -> np.ndarray:
     """Return (H, W, 1 or 3) colours for the published methods: alpha is ignored, NaN refused."""
-    array = as_array(image)
-    bands = split_channels(array, None)[0]
+    array = as_image(image, None)
+    bands = split_channels(np.ma.getdata(array), None)[0]
     if bands.shape[2] not in (1, 3):
         raise ValueError(
             f"The image has {bands.shape[2]} bands, and the published methods take grey or RGB; "

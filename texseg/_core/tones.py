@@ -1,13 +1,14 @@
 """Find the black and white of each band, whatever its units, and scale it between them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
 from texseg._core.compiled import in_parallel
-from texseg._core.image import PART, WHITES, Raster, kernel_input, row_parts, take_apart
+from texseg._core.image import PART, WHITES, Picture, Raster, kernel_input, row_parts, take_apart
 
 STEPS = 255 * 16  # codes between black and white; a multiple of 255 keeps 8-bit images exact
 # Where an image is sampled: the R2 sequence, which covers a square evenly without a grid.
@@ -17,6 +18,7 @@ TAIL = 0.002  # share of the values below black, and above white
 FENCE = 3  # a value this many spreads outside the middle of the values has no say in the range
 SHOULDER = 1 / 3  # tones gained beyond black or white for each factor of e; less drowns in noise
 HEADROOM = 3  # tones beyond black or white, which the shoulder reaches 2,700 ranges out
+OVERSHOOT = 0.25  # of the range: how far resampling takes floats beyond black and white
 Range = tuple[float, float]  # black and white
 
 
@@ -48,39 +50,30 @@ def bulk_range(sample: np.ndarray) -> Range:
     return ordered[tail], ordered[-1 - tail]
 
 
-def type_range(sample: np.ndarray) -> Range:
-    """For measuring: the range of the type. Floats and wide integers have none of their own."""
-    if sample.dtype.kind in "ui" and sample.itemsize <= 2:
-        return np.iinfo(sample.dtype).min, np.iinfo(sample.dtype).max
-    return usual_range(sample, (1, 255, 65535))
+def picture_range(sample: np.ndarray, stretch: bool = True) -> Range:
+    """For the eye: 0 to the first white that holds the bulk, or the bulk's ends if it is faint.
+
+    An 8-bit picture keeps its colours, in whatever type.
+    """
+    (low, high), is_float = bulk_range(sample), sample.dtype.kind == "f"
+    overshoot = OVERSHOOT if is_float else 0.01
+    whites = WHITES[sample.dtype.kind in "ui" :]  # integers do not end at 1
+    fitting = [(0, w) for w in whites if -overshoot * high <= low and high <= (1 + overshoot) * w]
+    for ends in fitting if is_float or sample.itemsize > 2 else [type_range(sample.dtype)]:
+        shades = np.interp(sample.astype(np.float64), ends, (0, 255))
+        if shades.round().any() and np.allclose(shades, shades.round(), atol=1e-3, rtol=0):
+            return ends
+    if not fitting:
+        return low, high
+    is_faint = low < high and (high < fitting[0][1] / 4 or high - low < fitting[0][1] / 16)
+    return (low, high) if stretch and is_faint else fitting[0]
 
 
-def nominal_range(sample: np.ndarray) -> Range:
-    """For the published methods: the range of the encoding, which may be 12 bits kept in 16."""
-    return type_range(sample) if is_8_bit(sample) else usual_range(sample, WHITES)
-
-
-def display_range(sample: np.ndarray) -> Range:
-    """For the eye: an 8-bit picture stays as it is, and deeper data is stretched if it is faint."""
-    (black, white), (low, high) = nominal_range(sample), bulk_range(sample)
-    is_faint = high < white / 4 or high - low < white / 16
-    return (low, high) if is_faint and low < high and not is_8_bit(sample) else (black, white)
-
-
-def usual_range(sample: np.ndarray, whites: Sequence[int]) -> Range:
-    """Return 0 and the first white that holds the bulk of the values, or else the bulk's ends."""
-    low, high = bulk_range(sample)
-    overshoot = 0.25 if sample.dtype.kind == "f" else 0.01  # as resampling leaves it
-    for white in whites[sample.dtype.kind in "ui" :]:  # integers do not end at 1
-        if low >= -overshoot * high and high <= (1 + overshoot) * white:
-            return 0, white
-    return low, high
-
-
-def is_8_bit(sample: np.ndarray) -> bool:
-    """Tell whether the values are those of an 8-bit picture, in whatever type."""
-    shades = np.interp(sample.astype(np.float64), type_range(sample), (0, 255))
-    return np.allclose(shades, shades.round(), atol=1e-3, rtol=0)
+def type_range(dtype: np.dtype) -> Range:
+    """Return the black and white that a type states. Wide integers are taken to hold bytes."""
+    if dtype.kind not in "ui":
+        return 0, 1
+    return (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.itemsize <= 2 else (0, 255)
 
 
 def value_ranges(raster: Raster, rule: Callable[[np.ndarray], Range] = bulk_range) -> np.ndarray:
@@ -148,6 +141,12 @@ def tone_codes(values: np.ndarray, black: np.ndarray, gain: np.ndarray, steps: i
         return np.fmax(tones, 0, out=tones).astype(np.uint16)  # NaN becomes 0
 
 
+@register_jitable(forceinline=True)
+def opponent_colours(red: Any, green: Any, blue: Any) -> tuple:
+    """Return brightness, red-green and yellow-blue, of arrays or inside a kernel."""
+    return red + green + blue, red - green, red + green - blue - blue
+
+
 def as_srgb(bands: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     """Return (H, W, 3) from 0 to 255: the mean shade of the first, middle and last third of bands.
 
@@ -169,13 +168,13 @@ def as_srgb(bands: np.ndarray, ranges: np.ndarray) -> np.ndarray:
 def as_bytes(image: ArrayLike, channel_axis: int | None = None, ranges: Any = None) -> np.ndarray:
     """Return the image as 8-bit RGBA for display; pixels that do not count are transparent."""
     raster, alpha = take_apart(image, None, channel_axis)
-    ranges = value_ranges(raster, display_range) if ranges is None else ranges
+    ranges = value_ranges(raster, picture_range) if ranges is None else ranges
     rgba = np.full((*raster.bands.shape[:2], 4), 255, np.uint8)
     for rows in row_parts(rgba):
         rgba[rows, :, :3] = as_srgb(raster.bands[rows], ranges).round()
     if alpha is not None:
-        opacity = Raster(alpha[..., None], raster.valid, False)
-        rgba[..., 3] = as_srgb(opacity.bands, value_ranges(opacity, nominal_range))[..., 0].round()
+        opaque = picture_range(sample_of(alpha, raster.valid), stretch=False)
+        rgba[..., 3] = as_srgb(alpha[..., None], np.array([opaque]))[..., 0].round()
     if raster.valid is not None:
         rgba[~raster.valid] = 0
-    return rgba
+    return rgba.view(Picture)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -9,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from texseg._core.checks import UnfitImageError, check_single, check_size
-from texseg._core.image import Bands, Picture, as_array, looks_like_alpha
+from texseg._core.image import Bands, Picture, as_array
 from texseg.io.tiff import ORIENTATION, read_tiff, upright, whole
 
 ENDINGS = frozenset(  # for choosing files from a folder; `read_image` goes by the content
@@ -32,35 +33,58 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     Returns
     -------
     (H, W) or (H, W, C) array
-        A picture is grey, RGB or RGBA; colour profiles are ignored. Channels that are data
-        come in a subclass of `numpy.ndarray` that tells texseg so. Where a file has pixels
-        without data, the result is a masked array.
+        A picture is grey, RGB or RGBA; colour profiles are ignored. RGBA, and channels that are
+        data, come in a subclass of `numpy.ndarray` that tells texseg so. Where a file has
+        pixels without data, the result is a masked array.
 
     Raises
     ------
     ValueError
         If the file is unsupported, is cut off, holds several pages, or has over 500 megapixels.
     """
+    (image,) = frames_of(path, single=True)
+    return image
+
+
+def read_frames(path: str | os.PathLike[str]) -> Iterator[np.ndarray]:
+    """Yield the times or slices of a TIFF in order, with only one in memory at a time.
+
+    Parameters
+    ----------
+    path : str or path
+        As in `read_image`. A file of one picture, in any format, yields that.
+
+    Yields
+    ------
+    (H, W) or (H, W, C) array
+        As from `read_image`.
+    """
+    return frames_of(path, single=False)
+
+
+def frames_of(path: str | os.PathLike[str], single: bool) -> Iterator[np.ndarray]:
+    """Yield a file's pictures, and name the file in any error."""
     file = Path(path).expanduser()
     with file.open("rb") as stream:
         start = stream.peek(12)
-        is_tiff, is_heic = start[:2] in (b"II", b"MM"), start[4:12] in HEIC_BRANDS
-        read = read_tiff if is_tiff else read_heic if is_heic else read_with_pillow
+        read = read_heic if start[4:12] in HEIC_BRANDS else read_with_pillow
         try:
-            pixels, orientation = read(stream)
-            pixels = as_array(pixels)
+            frames = read_tiff(stream, single) if start[:2] in (b"II", b"MM") else [read(stream)]
+            for pixels, orientation in frames:
+                pixels = usual_channels(upright(as_array(pixels), orientation))
+                yield np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "A", "W"])
         except (UnfitImageError, ImportError) as error:
             raise ValueError(f"{file}: {error}") from None
         except (NotImplementedError, TypeError) as error:
             raise ValueError(f"{file} is unsupported ({error}); save it as PNG or TIFF.") from error
+        except MemoryError:
+            raise
         except Exception as error:  # each decoder has errors of its own
             cause = "no known format" if repr(stream) in str(error) else str(error).strip()
             raise ValueError(
                 f"{file} is cut off or unsupported ({cause}); "
                 "copy it again, or save it as PNG, JPEG or TIFF."
             ) from error
-    pixels = usual_channels(upright(pixels, orientation))
-    return np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "A", "W"])
 
 
 def usual_channels(pixels: np.ndarray) -> np.ndarray:
@@ -69,8 +93,7 @@ def usual_channels(pixels: np.ndarray) -> np.ndarray:
         return pixels
     if pixels.shape[2] in (1, 3):
         return pixels[..., 0] if pixels.shape[2] == 1 else pixels
-    rgba = np.asarray(pixels if pixels.shape[2] == 4 else pixels[..., [0, 0, 0, 1]])
-    rgba = rgba if looks_like_alpha(rgba[..., 3]) else rgba.view(Picture)
+    rgba = np.asarray(pixels if pixels.shape[2] == 4 else pixels[..., [0, 0, 0, 1]]).view(Picture)
     if np.ma.is_masked(pixels):
         return np.ma.MaskedArray(rgba, np.ma.getmaskarray(pixels)[..., [0, 0, 0, 0]])
     return rgba

@@ -1,36 +1,55 @@
 """Find the one picture in a TIFF file, and what its samples mean. tifffile decodes them."""
 
 import logging
-import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from texseg._core.checks import check_single, check_size
-from texseg._core.image import Bands, in_any_band, looks_like_alpha
+from texseg._core.image import Bands, in_any_band, is_plainly_alpha
 
 ORIENTATION, NODATA = 274, 42113  # tags
+LERC = 34887  # a compression
 PREMULTIPLIED, STRAIGHT = 1, 2  # the extra samples that are alpha
 COLOUR_SAMPLES = {"MINISBLACK": 1, "MINISWHITE": 1, "PALETTE": 1, "RGB": 3, "SEPARATED": 4}
 FLOAT_END = 3.4e38  # as a nodata value, the end of float32 is often written with too few digits
-# tifffile warns of such a value, which is ordinary and is read here.
-logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
 
 
-def read_tiff(stream: BinaryIO) -> tuple[np.ndarray, int]:
-    """Return the pixels, masked where there is no data, and the orientation tag."""
+def read_tiff(stream: BinaryIO, single: bool) -> Iterator[tuple[np.ndarray, Any]]:
+    """Yield each frame's pixels, masked where there is no data, and its orientation tag."""
     from tifffile import TiffFile
 
-    with TiffFile(stream) as tiff:
-        series = main_series(tiff)
-        page = series.keyframe
-        samples, model = decoded(series, stream)
-        missing = missing_pixels(tiff, page, samples)
-        orientation = int(page.tags.valueof(ORIENTATION, 1))
-        colour, extra = np.split(samples, [COLOUR_SAMPLES[model]], axis=2)
-        colour = grey_or_rgb(colour, model, page)
+    with quiet_about_nodata():
+        tiff = TiffFile(stream)
+        frames = [(series, at) for series in main_series(tiff) for at in frame_indices(series)]
+    with tiff:
+        check_single(len(frames) if single else 1)
+        for series, at in frames:
+            samples, model = decoded(series, at, stream)
+            missing, page = missing_pixels(tiff, series.keyframe, samples), series.keyframe
+            yield interpreted(samples, model, missing, page), page.tags.valueof(ORIENTATION)
+
+
+@contextmanager
+def quiet_about_nodata() -> Iterator[None]:
+    """Hold back tifffile's warning of a nodata value that only we can parse."""
+    logger, rule = logging.getLogger("tifffile"), lambda record: "NODATA" not in record.getMessage()
+    logger.addFilter(rule)
+    try:
+        yield
+    finally:
+        logger.removeFilter(rule)
+
+
+def interpreted(samples: np.ndarray, model: str, missing: np.ndarray, page: Any) -> np.ndarray:
+    """Return the samples as grey or RGB, with any alpha, or else as bands."""
+    colour, extra = np.split(samples, [COLOUR_SAMPLES[model]], axis=2)
+    colour = grey_or_rgb(colour, model, page)
     kinds = page.extrasamples[: extra.shape[2]]
-    if not kinds and model == "RGB" and extra.size and looks_like_alpha(extra[..., 0]):
+    if not kinds and model == "RGB" and extra.size and is_plainly_alpha(extra[..., 0]):
         kinds = (STRAIGHT,)  # OpenCV leaves its alpha unmarked
     is_alpha = np.isin(np.resize(kinds, extra.shape[2]), [PREMULTIPLIED, STRAIGHT])
     alpha, more = extra[..., is_alpha][..., :1], extra[..., ~is_alpha]
@@ -41,28 +60,56 @@ def read_tiff(stream: BinaryIO) -> tuple[np.ndarray, int]:
         pixels, missing = pixels.view(Bands), missing | (alpha == 0).any(axis=2)
     if missing.any():
         pixels = np.ma.MaskedArray(pixels, missing[..., None].repeat(pixels.shape[2], axis=2))
-    return pixels, orientation
+    return pixels
 
 
-def main_series(tiff: Any) -> Any:
-    """Return the largest picture. Masks, overviews and thumbnails are no further pages."""
+def main_series(tiff: Any) -> list:
+    """Return the pictures. Masks, overviews and thumbnails are no further pages."""
     pictures = [series for series in tiff.series if not series.keyframe.is_mask]
     pages = [series.keyframe for series in pictures]
     areas = np.array([page.imagelength * page.imagewidth for page in pages])
-    if not any(page.is_svs or page.is_sis for page in pages):  # these leave previews unmarked
-        check_single(sum((areas > areas.max() / 4) & [not page.is_reduced for page in pages]))
-    return pictures[np.argmax(areas)]
+    is_main = (areas > areas.max() / 4) & [not page.is_reduced for page in pages]
+    if sum(is_main) < 2 or any(page.is_svs or page.is_sis for page in pages):  # unmarked previews
+        return [pictures[areas.argmax()]]
+    return [pictures[number] for number in np.flatnonzero(is_main)]
 
 
-def decoded(series: Any, stream: BinaryIO) -> tuple[np.ndarray, str]:
-    """Return the samples and channels of a series as (H, W, C), and their colour model."""
+def axes_of(series: Any) -> str:
+    """Return the letters of the axes. `tifffile.imwrite` saves (H, W, C) as if it were a stack."""
+    is_cube = series.axes == "QYX" and series.shape[2] <= min(series.shape[:2]) / 2
+    return "YXS" if is_cube else series.axes
+
+
+def frame_indices(series: Any) -> Iterator[tuple]:
+    """Yield the index of each time or slice, with all its channels."""
+    sizes = zip(axes_of(series), series.shape, strict=True)
+    return product(*([np.s_[:]] if axis in "YXSC" else range(size) for axis, size in sizes))
+
+
+def frame_samples(series: Any, at: tuple, stream: BinaryIO) -> np.ndarray:
+    """Decode only the pages that hold one frame."""
+    from imagecodecs import tiff_decode
+
+    page, tiff = series.keyframe, series.parent
+    if series.dataoffset is not None:  # in one piece, which may have a single directory
+        dtype = series.dtype.newbyteorder(tiff.byteorder)
+        return np.array(np.memmap(stream, dtype, "r", series.dataoffset, series.shape)[at])
+    outer = series.ndim - page.ndim
+    numbers = np.arange(len(series)).reshape(series.shape[:outer])[at[:outer]]
+    pages = numbers.ravel().tolist()
+    if page.compression == LERC and page.dtype.kind == "f":  # only libtiff restores its NaN
+        samples = tiff_decode(whole(stream), [series[number].index for number in pages])
+    else:
+        samples = tiff.asarray(pages, series=series)
+    return samples.reshape(numbers.shape + page.shape)[..., *at[outer:]]
+
+
+def decoded(series: Any, at: tuple, stream: BinaryIO) -> tuple[np.ndarray, str]:
+    """Return the samples and channels of a frame as (H, W, C), and their colour model."""
     from imagecodecs import tiff_decode
     from tifffile import TIFF
 
-    page, axes, shape = series.keyframe, series.axes, series.shape
-    if axes == "QYX" and shape[2] <= min(shape[:2]) / 2:  # how `tifffile.imwrite` saves (H, W, C)
-        axes = "YXS"
-    check_single(math.prod(n for n, axis in zip(shape, axes, strict=True) if axis not in "YXSC"))
+    page, axes = series.keyframe, [axis for axis in axes_of(series) if axis in "YXSC"]
     check_size(page.imagelength, page.imagewidth)
     if max(np.add(page.dataoffsets, page.databytecounts)) > series.parent.filehandle.size:
         raise EOFError("its pixels end early")
@@ -71,25 +118,25 @@ def decoded(series: Any, stream: BinaryIO) -> tuple[np.ndarray, str]:
     if is_colour_jpeg and model != "CIELAB":  # the JPEG decoder makes RGB, even of other bands
         model = "RGB" if model in ("RGB", "YCBCR") else f"{model} in three bands"
     elif model in ("YCBCR", "CIELAB") or compression == "OJPEG":  # only libtiff knows these
-        rgba = tiff_decode(whole(stream), page.index, asrgb=True)
-        mirrored = (page.tags.valueof(ORIENTATION, 1) - 1) % 4 + 1  # it mirrors, but does not turn
-        return upright(rgba[..., :3], mirrored), "RGB"
+        rgba = tiff_decode(whole(stream), series[at[0] if series.ndim > 3 else 0].index, asrgb=True)
+        return upright(rgba[..., :3], page.tags.valueof(ORIENTATION), turn=False), "RGB"  # mirrored
     if model not in COLOUR_SAMPLES or page.compression not in TIFF.DECOMPRESSORS:
         raise NotImplementedError(f"a TIFF of colour model {model} with compression {compression}")
     if NODATA in page.tags and page.dtype.kind == "f":
         page.nodata = np.nan  # for tiles that the file leaves out
-    if compression == "LERC" and page.dtype.kind == "f":  # only libtiff restores its NaN
-        samples = tiff_decode(whole(stream), [page.index for page in series.pages]).reshape(shape)
-    else:
-        samples = series.asarray()
-    samples = np.moveaxis(samples, [axes.index("Y"), axes.index("X")], [0, 1])
-    return samples.reshape(*samples.shape[:2], -1), "MINISBLACK" if "C" in axes else model
+    samples = np.moveaxis(frame_samples(series, at, stream), [*map(axes.index, "YX")], [0, 1])
+    only_shown = series.parent.is_imagej and COLOUR_SAMPLES[model] == 1  # a LUT changes no value
+    return samples.reshape(
+        *samples.shape[:2], -1
+    ), "MINISBLACK" if "C" in axes or only_shown else model
 
 
-def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Undo an EXIF orientation, 1 to 8."""
-    down, across = (-1 if orientation in turns else 1 for turns in [(3, 4, 7, 8), (2, 3, 6, 7)])
-    return (pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels)[::down, ::across]
+def upright(pixels: np.ndarray, orientation: Any, turn: bool = True) -> np.ndarray:
+    """Undo an EXIF orientation, 1 to 8, which some programs store as a byte."""
+    code = orientation[0] if isinstance(orientation, bytes) else orientation
+    if code in (5, 6, 7, 8):
+        pixels, code = pixels.swapaxes(0, 1) if turn else pixels, code - 4
+    return pixels[:: -1 if code in (3, 4) else 1, :: -1 if code in (2, 3) else 1]
 
 
 def whole(stream: BinaryIO) -> bytes:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import int16, uint64
 
 from texseg._core.compiled import in_parallel, kernel
-from texseg._core.tones import Quantised
+from texseg._core.tones import Quantised, opponent_colours
 
 WHITE = 1000  # a plane's units from black to white
 SHARED_PLANES = 3  # the most patterns that bands other than RGB are taken to share
@@ -48,10 +48,9 @@ def look_up(
         if is_rgb:  # lightness and two opponent colours, in which objects' borders show better
             for x in range(codes.shape[1]):
                 red, green = tones[0, codes[y, x, 0]], tones[0, codes[y, x, 1]]
-                blue = tones[0, codes[y, x, 2]]
-                planes[0, row, x + 1] = red + green + blue
-                planes[1, row, x + 1] = 2 * (red - green)
-                planes[2, row, x + 1] = 2 * (red + green - 2 * blue)
+                light, redness, yellowness = opponent_colours(red, green, tones[0, codes[y, x, 2]])
+                planes[0, row, x + 1] = light
+                planes[1, row, x + 1], planes[2, row, x + 1] = 2 * redness, 2 * yellowness
         else:
             for band in range(len(planes)):
                 for x in range(codes.shape[1]):
