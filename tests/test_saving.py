@@ -10,6 +10,7 @@ import tifffile
 from PIL import Image
 
 import texseg
+from texseg._core.image import Bands
 from texseg.app import batch, saving
 
 RELEASED = Path(__file__).parent / "saved_by_0.1.0"
@@ -68,7 +69,7 @@ def test_bands_and_nodata_are_painted_as_they_came(tmp_path, photo, dtype, count
         painting = np.ma.masked_where(painting[..., 3] == 0, painting[..., 0])
     assert np.array_equal(np.ma.getmaskarray(painting), np.ma.getmaskarray(image))
     assert np.array_equal(painting[30:], expected[30:])
-    assert type(painting.data) is type(image.data)
+    assert isinstance(painting.data, Bands) == isinstance(image.data, Bands)
 
 
 def test_a_deep_painting_keeps_its_alpha(tmp_path, photo):

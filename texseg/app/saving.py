@@ -15,7 +15,8 @@ import tifffile
 from PIL import Image
 
 import texseg
-from texseg._core.image import Bands, in_any_band
+from texseg._core.image import Bands, in_any_band, take_apart
+from texseg._core.tones import picture_range, value_ranges
 from texseg.io import upright
 from texseg.io.tiff import ORIENTATION
 
@@ -68,6 +69,8 @@ def save(
         write_painting(folder, texseg.paint(image, labels), place)
         svg = texseg.paint_svg(image, labels, value_range=value_range)
         (folder / "painting.svg").write_text(svg, "utf-8")
+        if value_range is None and (image.dtype.kind == "f" or image.itemsize > 2):
+            value_range = value_ranges(take_apart(image, None, None)[0], picture_range)
         table = texseg.stroke_table(image, labels, value_range=value_range)
         write_csv(folder / "table.csv", table, zip(*map(rounded, table.values()), strict=True))
         return publish(folder)
