@@ -57,7 +57,7 @@ def test_every_kind_of_mask_is_kept(segment, photo):
 
 
 @pytest.mark.parametrize("factor", [np.uint8(1), np.uint16(257), 1 / 255])
-def test_four_plain_channels_are_rgba_or_are_refused(photo, factor):
+def test_four_plain_channels_are_rgba_or_bands_or_are_refused(photo, factor):
     disc = np.hypot(*np.indices(photo.shape[:2]) - 80) < 60
     feathered, fade = gaussian_filter(255.0 * disc, 4), np.linspace(0, 255, 179) + 0 * disc
     for alpha in (255 + 0 * disc, 255 * disc, feathered):
@@ -65,8 +65,10 @@ def test_four_plain_channels_are_rgba_or_are_refused(photo, factor):
         bands, valid, _ = as_raster(image * factor)
         assert bands.shape[2] == 3
         assert np.all((image[..., -1] > 0) == (True if valid is None else valid))
-    textured = camera()[:151, 200:379], photo[::-1, :, 0] * disc
-    for last in (*textured, 40 + 90 * disc, 128 * disc, fade, 0 * disc, spot(disc.shape)):
+    for data in (camera()[:151, 200:379] // 2, photo[::-1, :, 0] // 2 * disc):
+        bands, valid, is_rgb = as_raster(np.dstack([photo, data]) * factor)
+        assert (bands.shape[2], valid, is_rgb) == (4, None, False)
+    for last in (40 + 90 * disc, 128 * disc, fade, 0 * disc, spot(disc.shape)):
         with pytest.raises(ValueError, match="channel_axis"):
             as_raster(np.dstack([photo, np.uint8(last)]) * factor)
 

@@ -5,6 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
 import texseg
@@ -130,7 +131,7 @@ def test_each_example_may_show_only_some_classes_or_have_no_scribbles():
 
 @pytest.mark.parametrize("image", [GREY, RGB])
 def test_another_bit_depth_or_an_opaque_alpha_changes_nothing(image):
-    model, opaque = fit_textures(image, MARKS), np.dstack([image, np.full_like(GREY, 255)])
+    model, opaque = fit_textures(image, MARKS), Image.fromarray(image).convert("RGBA")
     for copy in image / 255, image.astype(np.float32), image * np.uint16(257), opaque:
         assert np.array_equal(model.predict(copy), model.predict(image))
 

@@ -118,13 +118,13 @@ def recount_dim_edges(
 
     Each segment decides for itself, and one that is made of 8-bit shades stays as it is.
     """
-    gains = DIM ** np.clip(np.log(white / abs(means).mean(axis=1)) // np.log(DIM), 0, 3)
+    gains = DIM ** np.clip(np.log(white / abs(means).mean(axis=1)) // np.log(DIM), 0, 8)
     if not (gains > 1).any():
         return
     shades = np.einsum("yxc->yx", bands, dtype=float, casting="unsafe") * (255 / white)
     fractions = segment_means(abs(shades - shades.round())[..., None], index, len(sums))[:, 0]
     lightness = np.where(np.isnan(lab[0]), np.nan, shades * (100 / 255 / bands.shape[2]))
-    gains[fractions < 1e-4] = 1
+    gains[fractions * gains < 1e-3] = 1
     for gain in np.unique(gains[gains > 1]):
         bins = table.direction_bins(gain * lightness)
         sums[gains == gain] = table.segment_sums(lab, bins, index, len(sums))[gains == gain]

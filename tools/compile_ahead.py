@@ -49,7 +49,7 @@ CALLS: dict[str, Callable[[np.ndarray], object]] = {
     "directional_kmeans": papers.directional_kmeans,
     "paint": lambda image: texseg.paint(image, stripes()),
     "paint_svg": lambda image: texseg.paint_svg(image, stripes()),
-    "stroke_table": lambda image: texseg.stroke_table(image, stripes()),
+    "stroke_table": lambda image: texseg.stroke_table(image, stripes(), value_range=(0, 255)),
     "texture_table": lambda image: texseg.texture_table(image, stripes()),
 }
 

@@ -107,26 +107,28 @@ def split_channels(
 ) -> tuple[np.ndarray, np.ndarray | None, bool]:
     """Return plain views of the bands and of the alpha, if any, and whether the bands are RGB.
 
-    Unless they are declared to be bands, three channels are RGB and four are RGBA.
+    Unless they are declared to be bands, three channels are RGB, and four may be RGBA.
     """
     channels = channels_last(np.asarray(array), channel_axis)
     if channel_axis is not None or isinstance(array, Bands):
         return channels, None, False
-    if channels.shape[2] != 4:
-        return channels, None, channels.shape[2] == 3
-    if not isinstance(array, Picture) and not is_plainly_alpha(channels[..., 3]):
-        raise ValueError(
-            "The fourth channel may be a band or alpha. If all four are bands, give "
-            "channel_axis=-1; if it is alpha, pass image[..., :3] with mask=image[..., 3] > 0."
-        )
-    return channels[..., :3], channels[..., 3], True
+    if channels.shape[2] == 4:
+        signs = [True] if isinstance(array, Picture) else signs_of_alpha(channels[..., 3])
+        if all(signs):
+            return channels[..., :3], channels[..., 3], True
+        if any(signs):
+            raise ValueError(
+                "The fourth channel may be a band or alpha. If all four are bands, give "
+                "channel_axis=-1; if it is alpha, pass image[..., :3] and mask=image[..., 3] > 0."
+            )
+    return channels, None, channels.shape[2] == 3
 
 
-def is_plainly_alpha(channel: np.ndarray) -> bool:
-    """Tell whether much of what a channel would show as alpha is fully opaque."""
+def signs_of_alpha(channel: np.ndarray) -> list[bool]:
+    """Tell whether a channel peaks at full scale, and whether much of what is not 0 lies there."""
     peak = float(np.fmax.reduce(channel, axis=None))
     opaque, shown = np.count_nonzero(channel == peak), np.count_nonzero(channel > 0)
-    return bool(peak in WHITES and opaque >= OPAQUE_SHARE * shown)
+    return [peak in WHITES, bool(opaque >= OPAQUE_SHARE * shown)]
 
 
 def in_any_band(flags: np.ndarray) -> np.ndarray:

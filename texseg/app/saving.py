@@ -69,9 +69,11 @@ def save(
         write_painting(folder, texseg.paint(image, labels), place)
         svg = texseg.paint_svg(image, labels, value_range=value_range)
         (folder / "painting.svg").write_text(svg, "utf-8")
-        if value_range is None and (image.dtype.kind == "f" or image.itemsize > 2):
-            value_range = value_ranges(take_apart(image, None, None)[0], picture_range)
-        table = texseg.stroke_table(image, labels, value_range=value_range)
+        try:
+            table = texseg.stroke_table(image, labels, value_range=value_range)
+        except ValueError:  # the type states no range, so take that of the SVG
+            shown = value_ranges(take_apart(image, None, None)[0], picture_range)
+            table = texseg.stroke_table(image, labels, value_range=shown)
         write_csv(folder / "table.csv", table, zip(*map(rounded, table.values()), strict=True))
         return publish(folder)
 

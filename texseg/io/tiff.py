@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from texseg._core.checks import check_single, check_size
-from texseg._core.image import Bands, in_any_band, is_plainly_alpha
+from texseg._core.image import Bands, in_any_band, signs_of_alpha
 
 ORIENTATION, NODATA = 274, 42113  # tags
 LERC = 34887  # a compression
@@ -49,7 +49,7 @@ def interpreted(samples: np.ndarray, model: str, missing: np.ndarray, page: Any)
     colour, extra = np.split(samples, [COLOUR_SAMPLES[model]], axis=2)
     colour = grey_or_rgb(colour, model, page)
     kinds = page.extrasamples[: extra.shape[2]]
-    if not kinds and model == "RGB" and extra.size and is_plainly_alpha(extra[..., 0]):
+    if not kinds and model == "RGB" and extra.size and all(signs_of_alpha(extra[..., 0])):
         kinds = (STRAIGHT,)  # OpenCV leaves its alpha unmarked
     is_alpha = np.isin(np.resize(kinds, extra.shape[2]), [PREMULTIPLIED, STRAIGHT])
     alpha, more = extra[..., is_alpha][..., :1], extra[..., ~is_alpha]
