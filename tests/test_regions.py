@@ -8,7 +8,7 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.metrics import adjusted_rand_score
 
-from texseg._core.labels import find_pieces, merge_pieces, merge_table, renumber
+from texseg._core.labels import find_pieces, label_sums, merge_pieces, merge_table, renumber
 
 CHAIN = np.array([(0, 1), (1, 2), (2, 3), (3, 4)])
 
@@ -18,6 +18,17 @@ def test_renumbering_equals_scikit_images():
     assert np.array_equal(renumber(labels), relabel_sequential(labels + 1)[0])
     valid = labels % 3 > 0
     assert np.array_equal(renumber(labels, valid), relabel_sequential(labels * valid)[0])
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">u2", "f4", "f8", "?"])
+def test_sums_by_label_equal_numpys(dtype):
+    rng = np.random.default_rng(0)
+    rows, labels = rng.integers(0, 200, (3, 90)).astype(dtype).T, rng.integers(0, 5, 90)
+    for weights in (None, rng.random(90)):
+        expected = [
+            np.bincount(labels, c * (1.0 if weights is None else weights), 7) for c in rows.T
+        ]
+        np.testing.assert_allclose(label_sums(rows, labels, 7, weights).T, expected)
 
 
 def literal_pairs(labels):
@@ -31,7 +42,7 @@ def literal_pairs(labels):
 def test_pieces_equal_scikit_images_and_all_neighbours_are_found(shape, values):
     labels = np.pad(np.random.default_rng(0).integers(0, values, shape), 1)
     expected, pieces = label(labels, connectivity=1), find_pieces(labels)
-    assert np.array_equal(pieces.image(pieces.owners), expected)
+    assert np.array_equal(pieces.image, expected)
     assert np.array_equal(pieces.labels[expected], labels)
     assert set(map(tuple, pieces.pairs)) == literal_pairs(expected)
 

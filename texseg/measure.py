@@ -1,26 +1,66 @@
 """Describe and paint the segments of any label image."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_ranges
-from texseg._core.colour import lab_planes
-from texseg._core.compiled import inline, kernel
+from texseg._core.compiled import kernel
 from texseg._core.image import (
-    PART,
     Raster,
     as_image,
     as_plane,
     channels_last,
+    kernel_input,
     row_parts,
     take_apart,
 )
-from texseg._core.tones import OVERSHOOT, Range, as_bytes, type_range
+from texseg._core.labels import label_areas, label_sums
+from texseg._core.tones import OVERSHOOT, Range, as_bytes, lab_planes, type_range
 from texseg.features import POWERS, RING, fill_gaps, find_features
 from texseg.papers.directional import kernels as table
 from texseg.papers.directional.equations import NO_DIRECTION
 
 DIM = 16  # a segment this many times darker than white has its edges amplified by as much
+TABLE_OCTAVES = range(4)
+DOUBLED_ANGLES = np.exp(2j * np.pi * np.arange(len(RING)) / len(RING))
+NEAR_ZERO = np.finfo(float).tiny  # makes 0 / 0 zero, in flat regions
+
+
+class Segments(NamedTuple):
+    """A label image, renumbered from 1 without gaps. Pixels that are left out have 0."""
+
+    numbers: np.ndarray  # (H, W) int32
+    names: np.ndarray  # (K,) the labels
+    areas: np.ndarray  # (K,)
+
+    def means(self, channels: np.ndarray) -> np.ndarray:
+        """Return the mean of each of (H, W, C) channels in each segment, (K, C)."""
+        sums = label_sums(channels, self.numbers, len(self.names) + 1)
+        return sums[1:] / self.areas[:, None]
+
+
+def segments_of(labels: ArrayLike, raster: Raster) -> Segments:
+    """Check the labels, and leave out the pixels that do not count."""
+    array = as_plane("labels", labels, raster.bands.shape)
+    if array.dtype.kind not in "bui" or array.min() < 0:
+        raise ValueError(
+            f"labels of type {array.dtype}, from {array.min()}, are not possible; "
+            "give integers from 0."
+        )
+    array = array if raster.valid is None else array * raster.valid
+    if (last := int(array.max())) <= array.size:
+        names, index = np.arange(last + 1), kernel_input(array, np.int32)
+    else:  # too large to index a table
+        names = np.union1d(array, np.zeros(1, array.dtype))
+        index = np.searchsorted(names, array).astype(np.int32)
+    areas = label_areas(index, len(names))[1:]
+    if not areas.all():
+        index = np.cumsum(np.append(0, areas > 0), dtype=np.int32)[index]
+    names = names if names.itemsize == 8 else names.astype(np.int64)
+    return Segments(index, names[1:][areas > 0], areas[areas > 0].astype(np.int64))
 
 
 def stroke_table(
@@ -64,20 +104,26 @@ def stroke_table(
     """
     weights = table.checked_weights(k1, k2, space=1.0)
     raster, _ = take_apart(image, None, channel_axis)
-    index, names = indexed(labels, raster.bands.shape, raster.valid)
-    ends = own_range(raster.bands, index) if value_range is None else value_range
+    segments = segments_of(labels, raster)
+    ends = own_range(raster.bands, segments.numbers) if value_range is None else value_range
     ranges = check_ranges(ends, raster.bands.shape[2])
-    lab, means = lab_planes(raster, ranges), segment_means(raster.bands, index, len(names))
-    sums = table.segment_sums(lab, table.direction_bins(lab[0]), index, len(names))
+    lab, means = lab_planes(raster, ranges), segments.means(raster.bands)
+
+    def sums_by(lightness: np.ndarray) -> np.ndarray:
+        bins = table.direction_bins(lightness)
+        return table.segment_sums(lab, bins, segments.numbers, len(means) + 1)[1:]
+
+    sums = sums_by(lab[0])
     if value_range is None and raster.bands.itemsize > 1:
-        recount_dim_edges(raster.bands, ranges[0, 1], means, index, lab, sums)
+        for dim, amplified in dim_segments(raster, segments, means, ranges[0, 1]):
+            sums[dim] = sums_by(amplified)[dim]
     x, y, lightness, a, b = sums[:, : table.AREA].T / sums[:, table.AREA]
     da, dd, dc = table.characteristics(sums, weights)[[table.DA, table.DD, table.DC]].astype(float)
     return {
-        "label": names,
+        "label": segments.names,
         "y": y,
         "x": x,
-        "area": sums[:, table.AREA].astype(np.int64),
+        "area": segments.areas,
         "L": lightness,
         "a": a,
         "b": b,
@@ -92,7 +138,7 @@ def own_range(bands: np.ndarray, index: np.ndarray) -> Range:
     """Return the range that the type states, or ask for one: a guess would tie rows together."""
     if bands.dtype.kind != "f" and bands.itemsize <= 2:
         return type_range(bands.dtype)
-    parts = [(bands[rows], index[rows, :, None] >= 0) for rows in row_parts(bands)]
+    parts = [(bands[rows], index[rows, :, None] > 0) for rows in row_parts(bands)]
     low = min(part.min(where=counts, initial=0) for part, counts in parts)
     high = max(part.max(where=counts, initial=0) for part, counts in parts)
     if bands.dtype.kind == "f" and -OVERSHOOT <= low and high <= 1 + OVERSHOOT:
@@ -105,29 +151,21 @@ def own_range(bands: np.ndarray, index: np.ndarray) -> Range:
     )
 
 
-@np.errstate(all="ignore")  # pixels left out may hold anything
-def recount_dim_edges(
-    bands: np.ndarray,
-    white: float,
-    means: np.ndarray,
-    index: np.ndarray,
-    lab: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    """Amplify the edges of segments that lie in the low bits, as 12 bits in a 16-bit type do.
+def dim_segments(
+    raster: Raster, segments: Segments, means: np.ndarray, white: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield segments in the low bits, as of 12 in a 16-bit type, and a lightness that suits them.
 
-    Each segment decides for itself, and one that is made of 8-bit shades stays as it is.
+    Each segment decides for itself, and one that is made of 8-bit shades is not dim but dark.
     """
-    gains = DIM ** np.clip(np.log(white / abs(means).mean(axis=1)) // np.log(DIM), 0, 8)
-    if not (gains > 1).any():
+    levels = np.maximum(abs(means).mean(axis=1), white / DIM**8)
+    if (gains := DIM ** (np.log(white / levels) // np.log(DIM))).max(initial=0) <= 1:
         return
-    shades = np.einsum("yxc->yx", bands, dtype=float, casting="unsafe") * (255 / white)
-    fractions = segment_means(abs(shades - shades.round())[..., None], index, len(sums))[:, 0]
-    lightness = np.where(np.isnan(lab[0]), np.nan, shades * (100 / 255 / bands.shape[2]))
-    gains[fractions * gains < 1e-3] = 1
+    shades = np.einsum("yxc->yx", raster.bands, dtype=float, casting="unsafe")
+    shades = np.where(True if raster.valid is None else raster.valid, shades, np.nan) * 255 / white
+    gains[segments.means(abs(shades - shades.round())[..., None])[:, 0] * gains < 1e-3] = 1
     for gain in np.unique(gains[gains > 1]):
-        bins = table.direction_bins(gain * lightness)
-        sums[gains == gain] = table.segment_sums(lab, bins, index, len(sums))[gains == gain]
+        yield gains == gain, shades * (gain * 100 / 255 / means.shape[1])
 
 
 def band_prefixes(raster: Raster) -> list[str]:
@@ -160,58 +198,18 @@ def paint(image: ArrayLike, labels: ArrayLike, *, channel_axis: int | None = Non
     [[15, 15, 90]]
     """
     array = as_image(image, channel_axis)
-    raster, _ = take_apart(array, None, channel_axis)
-    index, names = indexed(labels, raster.bands.shape, raster.valid)
-    painting = array.copy()
+    segments, painting = segments_of(labels, take_apart(array, None, channel_axis)[0]), array.copy()
     channels = channels_last(np.asarray(painting), channel_axis)
-    means = segment_means(channels, index, len(names))
+    means = np.pad(segments.means(channels), [(1, 0), (0, 0)])
     palette = (means if painting.dtype.kind == "f" else means.round()).astype(painting.dtype)
-    for rows in row_parts(channels) if len(names) else []:
-        colours, left_out = palette.take(index[rows], axis=0), index[rows] < 0
+    for rows in row_parts(channels):
+        colours, left_out = (
+            palette.take(segments.numbers[rows], axis=0),
+            segments.numbers[rows] == 0,
+        )
         colours[left_out] = channels[rows][left_out]
         channels[rows] = colours
     return painting
-
-
-def indexed(
-    labels: ArrayLike, shape: tuple[int, ...], valid: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each pixel's segment, from 0 (-1 if left out), and each segment's label."""
-    array = as_plane("labels", labels, shape)
-    if array.dtype.kind not in "bui" or array.min() < 0:
-        raise ValueError(
-            f"labels of type {array.dtype}, from {array.min()}, are not possible; "
-            "give integers from 0."
-        )
-    starts, runs = runs_of(array if valid is None else array * valid)
-    names = np.unique(runs[runs > 0])
-    segments = np.searchsorted(names, runs, side="right").astype(np.int32) - 1
-    index = segments.repeat(np.diff(starts, append=array.size)).reshape(array.shape)
-    return index, names if names.itemsize == 8 else names.astype(np.int64)
-
-
-def segment_means(channels: np.ndarray, index: np.ndarray, count: int) -> np.ndarray:
-    """Return the mean of each channel in each segment, (count, C)."""
-    areas, sums = np.zeros(count + 1), np.zeros((channels.shape[2], count + 1))  # last: left out
-    with np.errstate(invalid="ignore", over="ignore"):  # pixels left out may hold anything
-        for rows in row_parts(channels):
-            starts, segments = runs_of(index[rows])
-            np.add.at(areas, segments, np.diff(starts, append=index[rows].size).astype(float))
-            for total, channel in zip(sums, np.moveaxis(channels[rows], 2, 0), strict=True):
-                np.add.at(total, segments, np.add.reduceat(channel.astype(float).ravel(), starts))
-    return (sums[:, :-1] / areas[:-1]).T
-
-
-def runs_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the start and label of each run in reading order. Runs are far fewer than pixels."""
-    flat = labels.ravel()
-    starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
-    return starts, flat[starts]
-
-
-TABLE_OCTAVES = range(4)
-DOUBLED_ANGLES = np.exp(2j * np.pi * np.arange(len(RING)) / len(RING))
-NEAR_ZERO = np.finfo(float).tiny  # makes 0 / 0 zero, in flat regions
 
 
 def texture_table(
@@ -243,36 +241,34 @@ def texture_table(
     [4.5] [90.]
     """
     raster, _ = take_apart(image, None, channel_axis)
-    index, names = indexed(labels, raster.bands.shape, raster.valid)
-    areas = square_sums(np.ones((1, 1, 1), np.float32), max(index.shape), index, len(names))[0]
-    rows = {"label": names, "area": areas.astype(np.int64)}
+    segments = segments_of(labels, raster)
+    rows = {"label": segments.names, "area": segments.areas}
     for band, prefix in zip(np.moveaxis(raster.bands, 2, 0), band_prefixes(raster), strict=True):
-        columns = tone_columns(band, index, len(names))
-        columns |= wave_columns(band, raster.valid, index, areas)
+        columns = tone_columns(band, segments) | wave_columns(band, raster.valid, segments)
         rows |= {prefix + name: column for name, column in columns.items()}
     return rows
 
 
-def tone_columns(band: np.ndarray, index: np.ndarray, count: int) -> dict[str, np.ndarray]:
-    mean = segment_means(band[..., None], index, count)[:, 0]
-    squares = np.append(mean, 0)[index]
-    np.square(np.subtract(squares, band, out=squares, where=index >= 0), out=squares)
-    return {"mean": mean, "std": np.sqrt(segment_means(squares[..., None], index, count)[:, 0])}
+def tone_columns(band: np.ndarray, segments: Segments) -> dict[str, np.ndarray]:
+    mean = segments.means(band[..., None])[:, 0]
+    squares = np.append(0, mean)[segments.numbers]
+    np.square(np.subtract(squares, band, out=squares, where=segments.numbers > 0), out=squares)
+    return {"mean": mean, "std": np.sqrt(segments.means(squares[..., None])[:, 0])}
 
 
 def wave_columns(
-    band: np.ndarray, valid: np.ndarray | None, index: np.ndarray, areas: np.ndarray
+    band: np.ndarray, valid: np.ndarray | None, segments: Segments
 ) -> dict[str, np.ndarray]:
     plane = np.where(True if valid is None else valid, band, 0)[None].astype(np.float32, "C")
     usable = None if valid is None else valid.astype(np.float32)
     if usable is not None:
         fill_gaps(plane, usable)
-    features = find_features(plane, usable, 1, TABLE_OCTAVES)
+    features, areas = find_features(plane, usable, 1, TABLE_OCTAVES), segments.areas
     columns: dict[str, np.ndarray] = {}
     if features.coverage is not None:
-        areas = square_sums(features.coverage[None], 2, index, len(areas))[0]
+        areas = square_sums(features.coverage[None], 2, segments)[0]
     for octave, means in features.octaves.items():
-        sums = square_sums(means[-len(RING) - POWERS :], 2 ** max(octave, 1), index, len(areas))
+        sums = square_sums(means[-len(RING) - POWERS :], 2 ** max(octave, 1), segments)
         columns |= octave_columns(sums / areas, 4 << octave)
     return columns
 
@@ -291,35 +287,30 @@ def octave_columns(means: np.ndarray, wavelength: int) -> dict[str, np.ndarray]:
     }
 
 
-def square_sums(planes: np.ndarray, side: int, index: np.ndarray, count: int) -> np.ndarray:
-    """Return sums, (D, count), over each label's pixels of planes with squares of `side` pixels."""
-    sums = np.zeros((count + 1, len(planes)))  # the last row takes the pixels left out
-    step = max(PART // (side * index.shape[1]), 1)
-    for top in range(0, planes.shape[1], step):  # in parts, to let Ctrl-C in
-        add_squares(planes, side, top, min(top + step, planes.shape[1]), index, sums)
-    return sums[:-1].T
+def square_sums(planes: np.ndarray, side: int, segments: Segments) -> np.ndarray:
+    """Return sums, (D, K), over each segment's pixels of planes with squares of `side` pixels."""
+    sums = np.zeros((len(segments.names) + 1, len(planes)))
+    for rows in row_parts(planes[0]):  # Ctrl-C takes effect between parts
+        add_squares(planes, side, rows.start, rows.stop, segments.numbers, sums)
+    return sums[1:].T
 
 
 @kernel
 def add_squares(
-    planes: np.ndarray, side: int, top: int, bottom: int, index: np.ndarray, sums: np.ndarray
+    planes: np.ndarray, side: int, top: int, bottom: int, numbers: np.ndarray, sums: np.ndarray
 ) -> None:
-    for row in range(top, bottom):
-        for column in range(planes.shape[2]):
-            square = index[row * side : row * side + side, column * side : column * side + side]
+    for y in range(top, min(bottom, planes.shape[1])):
+        for x in range(planes.shape[2]):
+            square = numbers[y * side : y * side + side, x * side : x * side + side]
             last, run = square[0, 0], 0
-            for label in square.flat:  # most squares hold one label, and are added once
-                if label != last:
-                    add_run(planes[:, row, column], run, sums[last])
-                    last, run = label, 0
+            for number in square.flat:  # most squares hold one segment, and are added once
+                if number != last:
+                    for d in range(len(planes)):
+                        sums[last, d] += run * planes[d, y, x]
+                    last, run = number, 0
                 run += 1
-            add_run(planes[:, row, column], run, sums[last])
-
-
-@inline
-def add_run(values: np.ndarray, run: int, sums: np.ndarray) -> None:
-    for d in range(len(sums)):
-        sums[d] += run * values[d]
+            for d in range(len(planes)):
+                sums[last, d] += run * planes[d, y, x]
 
 
 def paint_svg(
@@ -347,11 +338,11 @@ def paint_svg(
         Paths follow the pixels' sides and are not anti-aliased, so no gap shows at any zoom.
     """
     array = as_image(image, channel_axis)
-    (bands, valid, _), _ = take_apart(array, None, channel_axis)
-    ranges = None if value_range is None else check_ranges(value_range, bands.shape[2])
+    raster, _ = take_apart(array, None, channel_axis)
+    ranges = None if value_range is None else check_ranges(value_range, raster.bands.shape[2])
     rgba = as_bytes(array, channel_axis, ranges)
-    index, names = indexed(labels, bands.shape, valid)
-    colours = segment_means(rgba, index, len(names)).round().astype(int).tolist()
+    index, names, _ = segments = segments_of(labels, raster)
+    colours = segments.means(rgba).round().astype(int).tolist()
     height, width = index.shape
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
@@ -368,13 +359,13 @@ def corners(index: np.ndarray) -> np.ndarray:
 
     A point is a corner of a segment that has one or three of the four pixels around it.
     """
-    framed = np.pad(index, 1, constant_values=-1)
+    framed = np.pad(index, 1)
     nw, ne, sw, se = framed[:-1, :-1], framed[:-1, 1:], framed[1:, :-1], framed[1:, 1:]
     y, x = np.nonzero(((nw != ne) | (sw != se)) & ((nw != sw) | (ne != se)))
     around = np.array([pixel[y, x] for pixel in (nw, ne, sw, se)], np.int64)
-    keys, counts = np.unique((around * len(y) + np.arange(len(y)))[around >= 0], return_counts=True)
+    keys, counts = np.unique((around * len(y) + np.arange(len(y)))[around > 0], return_counts=True)
     segments, points = np.divmod(keys[counts % 2 == 1], len(y))
-    return np.array([segments, y[points], x[points]])
+    return np.array([segments - 1, y[points], x[points]])
 
 
 def outlines(index: np.ndarray, count: int) -> list[str]:

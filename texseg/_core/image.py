@@ -209,10 +209,11 @@ def bounding_box(valid: np.ndarray) -> Box:
 
 def kernel_input(array: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
     """Return a plain, contiguous, writable array, so that a kernel compiles for one layout only."""
-    return np.require(array, dtype, ["C", "A", "W", "E"])
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.behaved else array.copy()
 
 
 def row_parts(array: np.ndarray) -> list[slice]:
     """Cut the rows into parts of about `PART` values."""
-    step = max(PART // array[0].size, 1)
+    step = max(PART // max(array[:1].size, 1), 1)
     return [slice(top, top + step) for top in range(0, len(array), step)]

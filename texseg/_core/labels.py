@@ -1,12 +1,20 @@
 """Arithmetic on labels: number them, sum over them, find their pieces, and merge those."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, int32, uint32, uint64
-from scipy.sparse import csc_array
 
-from texseg._core.compiled import inline, kernel
+from texseg._core.compiled import helper, inline, kernel
+from texseg._core.image import kernel_input, row_parts
+
+# Columns of a table, one row a piece: its area, its centre, the weights of dx², dy² and dx·dy in
+# its squared distances (0 if position does not count), then the means of its features.
+AREA, X, Y, XX, YY, XY, FEATURES = range(7)
+# Costs are sorted only to within a tenth, by the top bits of a float32, which needs no heap.
+QUEUES, FINER_BITS = 1 << 11, 20
+RECENT_PAIRS = 1 << 12  # so many pairs of pieces are remembered, which drops most repeats
+TRIES_PER_CALL = 1 << 22  # Ctrl-C takes effect between calls
 
 
 def renumber(labels: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
@@ -23,10 +31,34 @@ def renumber(labels: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
 def label_sums(
     rows: np.ndarray, labels: np.ndarray, count: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """Return (count, D) weighted sums of the (N, D) rows, by their labels from 0 to count - 1."""
-    weights = np.ones(labels.size) if weights is None else weights.ravel()
-    members = weights, labels.ravel(), np.arange(labels.size + 1)
-    return csc_array(members, shape=(count, labels.size)) @ rows
+    """Return (count, D) weighted sums of (..., D) rows, by their labels from 0 to count - 1."""
+    sums, shape = np.zeros((count, rows.shape[-1])), rows.shape[:-1]
+    kind = rows.dtype if rows.dtype in (np.uint8, float32) else np.float64
+    for part in row_parts(rows):  # bounds the copies, and lets Ctrl-C in
+        own = kernel_input(labels.reshape(shape)[part], int32).ravel()
+        factors = None if weights is None else weights.reshape(shape)[part].astype(float).ravel()
+        add_rows(kernel_input(rows[part], kind).reshape(len(own), -1), own, factors, sums)
+    return sums
+
+
+def label_areas(labels: np.ndarray, count: int) -> np.ndarray:
+    """Return `np.bincount`, without its copy of the labels."""
+    return label_sums(np.broadcast_to(np.uint8(1), (*labels.shape, 1)), labels, count)[:, 0]
+
+
+@kernel
+def add_rows(rows: np.ndarray, labels: np.ndarray, weights: Any, sums: np.ndarray) -> None:
+    start = uint64(0)
+    while start < len(rows):  # a run of one label is added up in a register
+        stop = start + uint64(1)
+        while stop < len(rows) and labels[stop] == labels[start]:
+            stop += uint64(1)
+        for d in range(rows.shape[1]):
+            total = 0.0
+            for n in range(start, stop):
+                total += rows[n, d] if weights is None else weights[n] * rows[n, d]
+            sums[uint32(labels[start]), d] += total
+        start = stop
 
 
 @inline
@@ -39,14 +71,9 @@ def root(parents: np.ndarray, node: int) -> np.uint32:
     return at
 
 
-def number_trees(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each node's tree, numbered from 0, and the roots. Parents come before children."""
-    trees, roots = np.empty((2, len(parents) + 1), np.int32)
-    return trees[:-1], roots[: fill_trees(parents, trees, roots)]
-
-
-@kernel
-def fill_trees(parents: np.ndarray, trees: np.ndarray, roots: np.ndarray) -> int:
+@helper
+def number_trees(parents: np.ndarray, trees: np.ndarray, roots: np.ndarray) -> int:
+    """Write each node's tree and each tree's root, and count the trees. Parents come first."""
     count = 0
     for node in range(len(parents)):
         trees[node], roots[count] = count, node  # in case it is a root; this spares a branch
@@ -55,47 +82,47 @@ def fill_trees(parents: np.ndarray, trees: np.ndarray, roots: np.ndarray) -> int
     return count
 
 
-RECENT_PAIRS = 1 << 12  # so many are remembered, which drops most repeats
-
-
 class Pieces(NamedTuple):
-    """Pieces as runs of equal labels. Piece 0 is all that is left out, and touches no other."""
+    """The 4-connected parts of labels. Piece 0 is all that is left out, and touches no other."""
 
-    source: np.ndarray  # the label image
-    ends: np.ndarray  # last flat index of each run
-    owners: np.ndarray  # piece of each run
-    labels: np.ndarray  # label of each piece
+    image: np.ndarray  # each pixel's piece
+    labels: np.ndarray  # each piece's label
     pairs: np.ndarray  # (M, 2) pieces that touch; a pair may recur
-
-    def image(self, names: np.ndarray) -> np.ndarray:
-        """Return the label image in which each run has its name."""
-        named = np.empty(self.source.shape, int32)
-        fill_runs(self.source.ravel(), names, named.ravel())  # np.repeat is slow on short runs
-        return named
 
 
 def find_pieces(labels: np.ndarray) -> Pieces:
     """Return the pieces of labels that have a frame of 0."""
     flat = labels.ravel()
-    ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]), flat.size - 1)
+    ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]), flat.size - 1)  # of the runs
     run_labels, parents = flat[ends].astype(int32), np.arange(len(ends), dtype=uint32)
     parents *= run_labels > 0  # the runs that are left out all join the first
     pairs = np.empty((3 * np.count_nonzero(run_labels) + 1, 2), int32)  # as in any planar graph
-    found = link_runs(ends, run_labels, labels.shape[1], parents, pairs)
-    owners, roots = number_trees(parents)
-    kept = name_pairs(owners, np.zeros(RECENT_PAIRS, np.int64), pairs[:found])
-    return Pieces(labels, ends, owners, run_labels[roots], pairs[:kept])
+    (owners, roots), recent = np.empty((2, len(ends) + 1), int32), np.zeros(RECENT_PAIRS, np.int64)
+    count, kept = link_runs(
+        ends, run_labels, labels.shape[1], parents, owners, roots, pairs, recent
+    )
+    image = np.zeros(labels.shape, int32)
+    image.ravel()[ends[:-1] + 1] = np.diff(owners[:-1])
+    np.cumsum(image, out=image.ravel())  # np.repeat is slow on short runs
+    return Pieces(image, run_labels[roots[:count]], pairs[:kept])
 
 
 @kernel
 def link_runs(
-    ends: np.ndarray, labels: np.ndarray, width: int, parents: np.ndarray, pairs: np.ndarray
-) -> uint64:
-    """Unite touching runs of one label, list the others that touch, and return their number.
+    ends: np.ndarray,
+    labels: np.ndarray,
+    width: int,
+    parents: np.ndarray,
+    owners: np.ndarray,
+    roots: np.ndarray,
+    pairs: np.ndarray,
+    recent: np.ndarray,
+) -> tuple[int, uint64]:
+    """Unite touching runs of one label into pieces, list those that touch, and count both.
 
     The list is always written, and grows by 0 or 1, which is quicker than a branch.
     """
-    upper = lower = found = uint64(0)
+    upper = lower = found = kept = uint64(0)
     while lower < len(ends) - 1:  # walk along the runs, and along those one row above them
         if labels[upper] == labels[lower]:
             first, second = root(parents, int32(upper)), root(parents, int32(lower))
@@ -108,37 +135,15 @@ def link_runs(
         pairs[found, 0], pairs[found, 1] = lower, following
         found += uint64((lead >= 0) & (labels[lower] > 0) & (labels[following] > 0))
         upper, lower = upper + uint64(lead <= 0), lower + uint64(lead >= 0)
-    return found
-
-
-@kernel
-def name_pairs(owners: np.ndarray, recent: np.ndarray, pairs: np.ndarray) -> uint64:
-    """Turn pairs of runs into pairs of pieces, without most repeats; return their number."""
-    kept = uint64(0)
-    for k in range(len(pairs)):
+    count = number_trees(parents, owners, roots)
+    for k in range(found):  # from pairs of runs to pairs of pieces
         p, q = owners[uint32(pairs[k, 0])], owners[uint32(pairs[k, 1])]
         p, q = (p, q) if p < q else (q, p)
         key, slot = np.int64(p) << 32 | q, uint64(61 * np.int64(p) + q) % uint64(RECENT_PAIRS)
         pairs[kept, 0], pairs[kept, 1] = p, q
         kept += uint64(recent[slot] != key)
         recent[slot] = key
-    return kept
-
-
-@kernel
-def fill_runs(labels: np.ndarray, names: np.ndarray, named: np.ndarray) -> None:
-    run, previous = uint64(0), labels[0]
-    for i in range(len(labels)):
-        run += uint64(labels[i] != previous)
-        previous, named[i] = labels[i], names[run]
-
-
-# Columns of a table, one row a piece: its area, its centre, the weights of dx², dy² and dx·dy in
-# its squared distances (0 if position does not count), then the means of its features.
-AREA, X, Y, XX, YY, XY, FEATURES = range(7)
-# Costs are sorted only to within a tenth, by the top bits of a float32, which needs no heap.
-QUEUES, FINER_BITS = 1 << 11, 20
-TRIES_PER_CALL = 1 << 22  # Ctrl-C takes effect between calls
+    return count, kept
 
 
 def merge_pieces(
@@ -160,11 +165,12 @@ def merge_table(table: np.ndarray, pairs: np.ndarray, count: int) -> tuple[np.nd
     pairs, parents = np.ascontiguousarray(pairs, int32), np.arange(len(table), dtype=uint32)
     # Each queue is a linked list of pairs that ends in -1. All pairs start in the cheapest.
     heads, links = np.full(QUEUES, -1, int32), np.arange(-1, len(pairs) - 1, dtype=int32)
-    heads[0], surplus = len(pairs) - 1, len(table) - count
-    while surplus > 0 and heads.max() >= 0:
-        surplus = merge_cheapest(table, pairs, parents, heads, links, surplus)
-    regions, roots = number_trees(parents)
-    return regions, table.take(roots, axis=0)
+    heads[0] = len(pairs) - 1
+    regions, roots = np.tile(np.arange(len(table) + 1, dtype=int32), (2, 1))
+    left = len(table)
+    while left > count and heads.max() >= 0:
+        left = merge_cheapest(table, pairs, heads, links, left - count, (parents, regions, roots))
+    return regions[:-1], table.take(roots[:left], axis=0)
 
 
 @inline
@@ -184,16 +190,16 @@ def ward_cost(table: np.ndarray, p: uint32, q: uint32, share: float32) -> float3
 def merge_cheapest(
     table: np.ndarray,
     pairs: np.ndarray,
-    parents: np.ndarray,
     heads: np.ndarray,
     links: np.ndarray,
     surplus: int,
+    trees: tuple,
 ) -> int:
-    """Take pairs from queues of rising cost, and return how many merges are still wanted.
+    """Take pairs from queues of rising cost, and return how many regions are left.
 
     A merge updates no costs. Instead, a pair whose cost has grown moves on to a later queue.
     """
-    queue = 0
+    queue, (parents, regions, roots) = 0, trees
     for _ in range(TRIES_PER_CALL):
         while queue < QUEUES and heads[queue] < 0:
             queue += 1
@@ -215,4 +221,4 @@ def merge_cheapest(
             table[p, column] += share * (table[q, column] - table[p, column])
         table[p, AREA], parents[q] = area, p
         surplus -= 1
-    return surplus
+    return number_trees(parents, regions, roots)

@@ -1,6 +1,6 @@
 """The two methods as published, weaknesses included, and the steps inside them."""
 
-from texseg._core.colour import cielab
+from texseg._core.tones import cielab
 from texseg.papers.directional import Constants, Run, directional_kmeans, directional_run
 from texseg.papers.directional.equations import shape_factor
 from texseg.papers.directional.kernels import direction_bins

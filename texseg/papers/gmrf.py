@@ -16,6 +16,7 @@ ORDER = len(NEIGHBOURS)
 SINGULAR = 1e-9  # a term with less than this share of the window's energy left adds nothing
 MAIN_AXES = 4
 MAX_LLOYD_STEPS = 300
+VALUES_PER_WINDOW = {"variance": 1, "gmrf": 12}
 
 
 def gmrf_kmeans(
@@ -152,9 +153,6 @@ def euclidean_kmeans(points: np.ndarray, k: int) -> np.ndarray:
         elif np.array_equal(clusters, before):
             break
     return clusters
-
-
-VALUES_PER_WINDOW = {"variance": 1, "gmrf": 12}
 
 
 def cost(additions: int, multiplications: int, divisions: int) -> int:

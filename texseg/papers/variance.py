@@ -16,6 +16,7 @@ from texseg._core.labels import renumber
 
 FLOOR = 1e-6  # of the mean variance: a flat window's variance of 0 has no logarithm
 MAX_ITERATIONS = 10_000  # a guard against rounding; K-means in one dimension ends by itself
+LUMA = (0.2125, 0.7154, 0.0721)
 
 
 class Trial(NamedTuple):
@@ -265,9 +266,6 @@ def chosen_centres(trials: list[Trial], variances: np.ndarray) -> np.ndarray:
     (K,) array, rising. K may be 1.
     """
     return trials[-2].centres if len(trials) > 1 else np.array([variances.mean()])
-
-
-LUMA = (0.2125, 0.7154, 0.0721)
 
 
 def window_features(

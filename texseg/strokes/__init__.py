@@ -8,7 +8,15 @@ from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_count
 from texseg._core.image import Raster, as_raster, crop_to_valid, uncrop
-from texseg._core.labels import AREA, Pieces, find_pieces, merge_pieces, merge_table, renumber
+from texseg._core.labels import (
+    AREA,
+    Pieces,
+    find_pieces,
+    label_areas,
+    merge_pieces,
+    merge_table,
+    renumber,
+)
 from texseg._core.tones import quantise
 from texseg.papers.directional.kernels import Weights, checked_weights
 from texseg.strokes.borders import refine_borders
@@ -119,7 +127,7 @@ def strokes_of(
     may_merge = kept > count or raster.valid is not None
     if may_merge and len((pieces := find_pieces(labels)).labels) > count + 1:
         table = table[pieces.labels]
-        table[:, AREA] = np.bincount(pieces.owners, np.diff(pieces.ends, prepend=-1))
+        table[:, AREA] = label_areas(pieces.image, len(table))
         labels, table = merged(pieces, table, count, by_island)
     refine_borders(labels, levels[0].planes, table, count, effort.rounds - 1)
     return labels
@@ -143,7 +151,7 @@ def first_pieces(
     if len(pieces.labels) <= count:  # hardly more pixels than strokes: start from pixels
         pieces = find_pieces(renumber(np.arange(labels.size).reshape(labels.shape), level.valid))
     weights = weights._replace(space=weights.space * effort.merging_space)
-    return pieces, table_of(level, bins, pieces.image(pieces.owners), weights)
+    return pieces, table_of(level, bins, pieces.image, weights)
 
 
 def merged(
@@ -159,4 +167,4 @@ def merged(
         count = round(np.maximum(count * areas / areas.sum(), 1).sum())
     strokes, table = merge_table(table, pieces.pairs, count + 1)  # row 0 is what is left out
     kind = np.uint16 if len(table) <= 1 << 16 else np.uint32  # short labels sweep twice as fast
-    return pieces.image(strokes[pieces.owners]).astype(kind), table
+    return strokes.astype(kind)[pieces.image], table

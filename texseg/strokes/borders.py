@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 from numpy import float32, int32, uint8, uint32, uint64
 
-from texseg._core.compiled import in_parallel, kernel
+from texseg._core.compiled import helper, in_parallel, kernel
 from texseg._core.labels import AREA, FEATURES
-from texseg.strokes.bands import WHITE
+from texseg.strokes.pyramid import WHITE
 
 STIFFNESS = (0.029 * WHITE) ** 2  # the squared error that one vote outweighs, at the usual area
 EVEN_VOTE = 9  # votes run from -8 to 8; this is added, so that 0 can mean "may not move"
@@ -30,21 +30,47 @@ def sweep(labels: np.ndarray, planes: np.ndarray, table: np.ndarray, stiffness: 
     """Let pixels join the stroke above, to the left, below and to the right."""
     width, labels = labels.shape[1], labels.ravel()
 
-    def sweep_strip(start: int, stop: int) -> None:
+    def sweep_part(k: int, _: int, strips: list[tuple[int, int]]) -> None:
+        start, stop = strips[k]
         eights = np.zeros((stop - start) // 8 + 1, uint64)  # votes are tested eight at a time
         votes, lists = eights.view(uint8)[: stop - start], np.empty((2, 8 * len(eights)), uint32)
-        for ahead, side in (-width, 1), (-1, width), (width, 1), (1, width):
-            take_votes(labels, start, ahead, side, votes)
-            free = lists[0, : list_nonzero(eights, *lists)]
-            move(labels, start, ahead, votes, free, planes, table, stiffness)
+        sweep_strip(labels, start, width, planes, table, stiffness, (eights, votes, *lists))
 
     end = len(labels) - width - 1
     strips = list(pairwise([*range(width + 1, end, max(STRIP, 8 * width)), end]))
     for apart in strips[::2], strips[1::2]:  # these do not touch, so threads change nothing
-        in_parallel(lambda k, _, strips: sweep_strip(*strips[k]), len(apart), 1, apart)
+        in_parallel(sweep_part, len(apart), 1, apart)
 
 
 @kernel
+def sweep_strip(
+    labels: np.ndarray,
+    start: int,
+    width: int,
+    planes: np.ndarray,
+    table: np.ndarray,
+    stiffness: float32,
+    buffers: tuple,
+) -> None:
+    """Move each free pixel that gains by it, in colour and votes. Small strokes bend easily."""
+    eights, votes, free, busy = buffers
+    for ahead, side in (-width, 1), (-1, width), (width, 1), (1, width):
+        take_votes(labels, start, ahead, side, votes)
+        for n in range(list_nonzero(eights, free, busy)):
+            i = uint64(start + free[n])
+            own, rival = labels[i], labels[uint64(start + ahead + free[n])]
+            gain = float32(int32(votes[free[n]]) - EVEN_VOTE) * stiffness
+            gain *= table[own, AREA] + table[rival, AREA]
+            # With the first three planes apart, their loop is unrolled, which is twice as fast.
+            for first, last in (0, min(len(planes), 3)), (3, len(planes)):
+                for c in range(uint64(first), uint64(last)):
+                    to_own = float32(planes[c, i]) - table[own, uint64(FEATURES) + c]
+                    to_rival = float32(planes[c, i]) - table[rival, uint64(FEATURES) + c]
+                    gain += to_own * to_own - to_rival * to_rival
+            labels[i] = rival if gain > 0 else own
+
+
+@helper
 def take_votes(labels: np.ndarray, start: int, ahead: int, side: int, votes: np.ndarray) -> None:
     """Write the neighbours' vote for each pixel to join the stroke ahead, or 0 if it may not.
 
@@ -64,7 +90,7 @@ def take_votes(labels: np.ndarray, start: int, ahead: int, side: int, votes: np.
         votes[k] = vote * free
 
 
-@kernel
+@helper
 def list_nonzero(eights: np.ndarray, found: np.ndarray, busy: np.ndarray) -> uint64:
     """List the bytes that are not 0, and count them, without branches, unlike `np.flatnonzero`."""
     n_busy = n_found = uint64(0)
@@ -77,32 +103,6 @@ def list_nonzero(eights: np.ndarray, found: np.ndarray, busy: np.ndarray) -> uin
             found[n_found] = first + byte
             n_found += uint64(eight >> uint64(8 * byte) & uint64(255) > 0)
     return n_found
-
-
-@kernel
-def move(
-    labels: np.ndarray,
-    start: int,
-    ahead: int,
-    votes: np.ndarray,
-    free: np.ndarray,
-    planes: np.ndarray,
-    table: np.ndarray,
-    stiffness: float32,
-) -> None:
-    """Move each free pixel that gains by it, in colour and votes. Small strokes bend easily."""
-    for k in free:
-        i = uint64(start + k)
-        own, rival = labels[i], labels[uint64(start + ahead + k)]
-        gain = float32(int32(votes[k]) - EVEN_VOTE) * stiffness
-        gain *= table[own, AREA] + table[rival, AREA]
-        # With the first three planes apart, their loop is unrolled, which is twice as fast.
-        for first, last in (0, min(len(planes), 3)), (3, len(planes)):
-            for c in range(uint64(first), uint64(last)):
-                to_own = float32(planes[c, i]) - table[own, uint64(FEATURES) + c]
-                to_rival = float32(planes[c, i]) - table[rival, uint64(FEATURES) + c]
-                gain += to_own * to_own - to_rival * to_rival
-        labels[i] = rival if gain > 0 else own
 
 
 def follow_moves(old: np.ndarray, new: np.ndarray, planes: np.ndarray, table: np.ndarray) -> None:

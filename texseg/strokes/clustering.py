@@ -9,9 +9,8 @@ from texseg._core.compiled import kernel
 from texseg._core.labels import AREA, FEATURES, XX, XY, YY, X, Y, renumber
 from texseg.papers.directional import equations
 from texseg.papers.directional.equations import NO_DIRECTION, UNIT_X, UNIT_Y
-from texseg.papers.directional.kernels import Weights
-from texseg.strokes.bands import WHITE
-from texseg.strokes.pyramid import INSIDE, Level
+from texseg.papers.directional.kernels import Weights, direction_bins
+from texseg.strokes.pyramid import INSIDE, WHITE, Level
 
 COMPACTNESS = 0.062 * WHITE  # difference that weighs as much as one spacing of centres, in texture
 DEAREST_STEP = 0.018 * WHITE  # the most that one pixel's distance may weigh, lest centres freeze
@@ -23,23 +22,11 @@ def grain_of(levels: list[Level]) -> np.ndarray:
     """Return the smallest level's directions da, read one level finer, where hair still shows."""
     step = 2 if len(levels) > 1 else 1
     planes, valid = levels[-step]
-    bins = np.zeros([side * step for side in levels[-1].valid.shape], uint8)
-    read_grain(planes[0], valid, step, bins)
-    return np.ascontiguousarray(bins[::step, ::step])
-
-
-@kernel
-def read_grain(plane: np.ndarray, valid: np.ndarray, step: int, bins: np.ndarray) -> None:
-    """Eq. 1–4 in every `step`th row. The edge of the valid pixels is no grain."""
-    for y in range(0, len(plane) - 2, step):
-        above, row, below = plane[y], plane[y + 1], plane[y + 2]
-        for x in range(plane.shape[1] - 2):
-            cc, ll = equations.mask_responses(above, row, below, x)
-            cc, ll = float32(int32(cc)) * TO_LAB, float32(int32(ll)) * TO_LAB
-            whole = valid[y, x] & valid[y, x + 2] & valid[y + 2, x] & valid[y + 2, x + 2]
-            is_edge = whole & equations.edge_exceeds(cc, ll, 1.0, math.e)
-            da = equations.edge_direction(cc, ll)
-            bins[y + step, x + step] = da if is_edge else NO_DIRECTION
+    lightness = planes[0] * TO_LAB
+    lightness[~valid] = np.nan  # the edge of the valid pixels is no grain
+    bins = np.zeros(levels[-1].valid.shape, uint8)
+    bins[INSIDE] = direction_bins(lightness)[1:-1:step, 1:-1:step]
+    return bins
 
 
 def grid_over(valid: np.ndarray, centres: float) -> tuple[np.ndarray, float]:
@@ -74,15 +61,20 @@ def table_of(level: Level, bins: np.ndarray, labels: np.ndarray, weights: Weight
     """Step 3: return a row for each label, in the columns of `merge_table`."""
     table = np.zeros((labels.max() + 1, FEATURES + len(level.planes)), float32)
     directions = np.zeros((len(table), NO_DIRECTION + 1), int32)  # N0..N16
-    add_pixels(level.planes, bins, labels, directions, table)
-    finish_rows(directions, weights, table)
+    fill_table(level.planes, bins, labels, weights, directions, table)
     return table
 
 
 @kernel
-def add_pixels(
-    planes: np.ndarray, bins: np.ndarray, labels: np.ndarray, counts: np.ndarray, table: np.ndarray
+def fill_table(
+    planes: np.ndarray,
+    bins: np.ndarray,
+    labels: np.ndarray,
+    weights: Weights,
+    directions: np.ndarray,
+    table: np.ndarray,
 ) -> None:
+    """Sum the pixels; turn sums into means, and counts of directions into weights of position."""
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             label = uint32(labels[y, x])
@@ -90,16 +82,9 @@ def add_pixels(
                 table[label, AREA] += float32(1)
                 table[label, X] += float32(x)
                 table[label, Y] += float32(y)
-                counts[label, bins[y, x]] += 1
-        for c in range(len(planes)):
-            for x in range(labels.shape[1]):
-                if labels[y, x] > 0:
-                    table[uint32(labels[y, x]), FEATURES + c] += float32(planes[c, y, x])
-
-
-@kernel
-def finish_rows(directions: np.ndarray, weights: Weights, table: np.ndarray) -> None:
-    """Turn sums into means, and the counts of directions into the weights of position."""
+                directions[label, bins[y, x]] += 1
+                for c in range(len(planes)):
+                    table[label, FEATURES + c] += float32(planes[c, y, x])
     k1, k2, space, plain_share = weights
     for j in range(len(table)):
         n, area = directions[j], table[j, AREA] if table[j, AREA] else float32(1)

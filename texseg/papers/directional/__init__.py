@@ -8,13 +8,14 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32
 from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_count, check_number
-from texseg._core.colour import cielab
-from texseg._core.compiled import in_parallel, kernel
+from texseg._core.compiled import in_parallel
+from texseg._core.image import row_parts
 from texseg._core.labels import renumber
+from texseg._core.tones import cielab
 from texseg.papers.directional.kernels import (
     AREA,
     SUMS,
@@ -28,6 +29,13 @@ from texseg.papers.directional.kernels import (
     run_kmeans,
     segment_sums,
 )
+
+# Neighbouring areas can undo each other's work for ever. Later sweeps only split pixels off.
+SWEEPS_WITH_KMEANS = 10
+
+Window = tuple[slice, slice]
+Round = tuple[int, bool]  # the passes of one K-means, and whether it met Cd1
+KMeans = Callable[[Area], Round]
 
 
 @dataclass(frozen=True)
@@ -172,14 +180,6 @@ def first_rectangles(shape: tuple[int, ...], spacing: int) -> np.ndarray:
     return np.add.outer(rows * (columns[-1] + 1), columns, dtype=np.int32)
 
 
-# Neighbouring areas can undo each other's work for ever. Later sweeps only split pixels off.
-SWEEPS_WITH_KMEANS = 10
-
-Window = tuple[slice, slice]
-Round = tuple[int, bool]  # the passes of one K-means, and whether it met Cd1
-KMeans = Callable[[Area], Round]
-
-
 def cluster_divided(
     image: Area, core: int, overlap: int, kmeans: KMeans, cd2: float
 ) -> list[Round]:
@@ -273,26 +273,19 @@ def split_off(area: Area, pixels: np.ndarray) -> Area:
     """Make each of the `pixels` a new segment."""
     sums, labels = np.concatenate([area.sums, np.zeros((len(pixels), SUMS))]), area.labels.copy()
     labels.flat[pixels] = np.arange(len(area.sums), len(sums))
-    move_pixels(area.lab, area.bins, 0, area.labels, labels, sums)
-    return area._replace(sums=sums)
+    move_pixels(area := area._replace(sums=sums), labels)
+    return area
 
 
 def farthest_pixels(area: Area, cd2: float) -> np.ndarray:
     """Return the flat index of the farthest pixel of each segment that has one beyond Cd2."""
     means = (area.sums[:, L:AREA] / np.maximum(area.sums[:, AREA, None], 1)).astype(float32)
-    worst, pixels = np.full(len(means), cd2 * cd2, float32), np.full(len(means), -1)
-    find_farthest(area.lab.reshape(3, -1), area.labels.reshape(-1), means, worst, pixels)
-    return pixels[pixels >= 0]
-
-
-@kernel
-def find_farthest(
-    lab: np.ndarray, labels: np.ndarray, means: np.ndarray, worst: np.ndarray, pixels: np.ndarray
-) -> None:
-    for i in range(len(labels)):
-        j, squared = uint64(labels[i]), float32(0)
-        for plane in range(3):
-            gap = lab[plane, i] - means[j, plane]
-            squared += gap * gap
-        if squared > worst[j]:
-            worst[j], pixels[j] = squared, i
+    found = []
+    for rows in row_parts(area.labels):
+        gaps = area.lab[:, rows] - means.T.take(area.labels[rows], axis=1)
+        squares = np.einsum("cyx,cyx->yx", gaps, gaps).ravel()
+        beyond = np.flatnonzero(squares > float32(cd2 * cd2))
+        found.append((squares[beyond], beyond + rows.start * area.labels.shape[1]))
+    squares, pixels = map(np.concatenate, zip(*found, strict=True))
+    pixels = pixels[np.argsort(-squares, kind="stable")]
+    return pixels[np.unique(area.labels.flat[pixels], return_index=True)[1]]

@@ -1,4 +1,4 @@
-"""Steps 2 to 4 of §2.4, compiled. Segments are numbered from 0 here, and -1 is no segment."""
+"""Steps 2 to 4 of §2.4, compiled. Segments are numbered from 0 here."""
 
 import math
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from numpy import float32, int32, uint32, uint64
 
 from texseg._core.checks import check_number
 from texseg._core.compiled import helper, in_parallel, inline, kernel
+from texseg._core.image import row_parts
 from texseg.papers.directional import equations
 from texseg.papers.directional.equations import (
     NO_DIRECTION,
@@ -23,6 +24,12 @@ X, Y, L, A, B, AREA, BINS = range(7)
 SUMS = BINS + NO_DIRECTION + 1
 # Rows of `table`, one column a segment: X..B, the texture factors, and the unit vector of Da.
 DA, DD, DC, COS, SIN, ENTRIES = range(5, 11)
+SIDE = 8
+PIXELS, HALF, ZERO = SIDE * SIDE, float32((SIDE - 1) / 2), float32(0)
+# In one record, the compiler sees that the fields do not overlap, and vectorises their loops.
+FLOATS = [(name, float32, PIXELS) for name in ("x", "y", "l", "a", "b", "least_h")]
+BLOCK = np.dtype((np.record, [*FLOATS, ("index", uint32, PIXELS), ("nearest", uint32, PIXELS)]))
+Record = Any  # a record of that type
 
 
 class Weights(NamedTuple):
@@ -32,6 +39,15 @@ class Weights(NamedTuple):
     k2: float
     space: float  # kx = ky; the colour weights are 1
     plain_share: float  # a direction must outnumber this share of N16
+
+
+class Area(NamedTuple):
+    """Pixels and their segments. The sums also count the segments' pixels outside the area."""
+
+    lab: np.ndarray
+    bins: np.ndarray
+    labels: np.ndarray
+    sums: np.ndarray
 
 
 def checked_weights(k1: float, k2: float, space: float, plain_share: float = 0.1) -> Weights:
@@ -80,33 +96,48 @@ def fill_bins(
 
 def segment_sums(lab: np.ndarray, bins: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Return the sums from which the characteristics of segments 0..count - 1 follow."""
-    sums, step = np.zeros((count, SUMS)), max((1 << 18) // labels.shape[1], 1)
-    for top in range(0, len(labels), step):
-        strip = labels[top : top + step]
-        move_pixels(lab, bins, top, np.full(strip.shape, -1, np.int32), strip, sums)
+    sums = np.zeros((count, SUMS))
+    for rows in row_parts(labels):  # Ctrl-C takes effect between parts
+        add_pixels(lab, bins, labels[rows], rows.start, sums)
     return sums
 
 
 @kernel
-def move_pixels(
-    lab: np.ndarray, bins: np.ndarray, top: int, old: np.ndarray, new: np.ndarray, sums: np.ndarray
+def add_pixels(
+    lab: np.ndarray, bins: np.ndarray, labels: np.ndarray, top: int, sums: np.ndarray
 ) -> None:
-    """Set the labels `old`, which begin at row `top`, to `new`, and correct the sums."""
-    for row in range(len(old)):
-        y = uint64(top + row)  # unsigned indices spare numba's test for negative ones
-        for x in range(old.shape[1]):
-            if old[row, x] == new[row, x]:
-                continue
-            for segment, sign in ((old[row, x], -1.0), (new[row, x], 1.0)):
-                if segment >= 0:
-                    j = uint64(segment)
-                    sums[j, X] += sign * x
-                    sums[j, Y] += sign * y
-                    for plane in range(3):
-                        sums[j, L + plane] += sign * lab[plane, y, x]
-                    sums[j, AREA] += sign
-                    sums[j, uint64(BINS) + bins[y, x]] += sign
-            old[row, x] = new[row, x]
+    for y in range(len(labels)):
+        row, start = labels[y], 0
+        for x in range(1, len(row) + 1):
+            if x == len(row) or row[x] != row[start]:
+                count_run(lab, bins, top + y, start, x, 1.0, sums[uint64(row[start])])
+                start = x
+
+
+@inline
+def count_run(
+    lab: np.ndarray, bins: np.ndarray, y: int, start: int, stop: int, sign: float, sums: np.ndarray
+) -> None:
+    """Add a run of pixels to one segment's sums, or with a `sign` of -1 take it out."""
+    row, area, light, a, b = uint64(y), sign * (stop - start), 0.0, 0.0, 0.0
+    for x in range(uint64(start), uint64(stop)):
+        light, a, b = light + lab[0, row, x], a + lab[1, row, x], b + lab[2, row, x]
+        sums[uint64(BINS) + bins[row, x]] += sign
+    totals = area * (start + stop - 1) / 2, area * y, sign * light, sign * a, sign * b, area
+    for column in range(BINS):
+        sums[column] += totals[column]
+
+
+@kernel
+def move_pixels(area: Area, new: np.ndarray) -> None:
+    """Give the area new labels, and correct its sums."""
+    lab, bins, labels, sums = area
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            if labels[y, x] != new[y, x]:
+                count_run(lab, bins, y, x, x + 1, -1.0, sums[uint64(labels[y, x])])
+                count_run(lab, bins, y, x, x + 1, 1.0, sums[uint64(new[y, x])])
+                labels[y, x] = new[y, x]
 
 
 def characteristics(sums: np.ndarray, weights: Weights) -> np.ndarray:
@@ -129,15 +160,6 @@ def record(sums: np.ndarray, weights: Weights, table: np.ndarray) -> None:
         table[DC, j] = equations.texture_strength(n, area, weights.k1)
 
 
-class Area(NamedTuple):
-    """Pixels and their segments. The sums also count the segments' pixels outside the area."""
-
-    lab: np.ndarray
-    bins: np.ndarray
-    labels: np.ndarray
-    sums: np.ndarray
-
-
 def run_kmeans(area: Area, weights: Weights, cd1: float, max_passes: int) -> tuple[int, bool]:
     """Cluster the area in place; return the passes, and whether every H′ fell below Cd1."""
     table, previous = np.empty((2, ENTRIES, len(area.sums)), float32)
@@ -150,14 +172,14 @@ def run_kmeans(area: Area, weights: Weights, cd1: float, max_passes: int) -> tup
 def repeat_steps(
     area: Area, weights: Weights, cd1: float, max_passes: int, buffers: tuple
 ) -> tuple[int, bool]:
-    lab, bins, labels, sums = area
+    lab, _, _, sums = area
     table, previous, judged, blocks, bounds = buffers  # allocating them here is slow to compile
     kx = float32(weights.space)
     fill_blocks(lab, blocks)
     record(sums, weights, table)
     for done in range(1, max_passes + 1):
         judge_pixels(blocks, table, kx, bounds, judged)  # step 2
-        move_pixels(lab, bins, np.int64(0), labels, judged, sums)
+        move_pixels(area, judged)
         previous, table = table, previous
         record(sums, weights, table)  # step 3
         if has_settled(table, previous, kx, cd1):  # step 4
@@ -174,14 +196,6 @@ def has_settled(table: np.ndarray, previous: np.ndarray, kx: float32, cd1: float
         if discrepancy(dx, dy, dl, da, table[B, j] - previous[B, j], kx) >= cd1:  # eq. 22, 23
             return False
     return True
-
-
-SIDE = 8
-PIXELS, HALF, ZERO = SIDE * SIDE, float32((SIDE - 1) / 2), float32(0)
-# In one record, the compiler sees that the fields do not overlap, and vectorises their loops.
-FLOATS = [(name, float32, PIXELS) for name in ("x", "y", "l", "a", "b", "least_h")]
-BLOCK = np.dtype((np.record, [*FLOATS, ("index", uint32, PIXELS), ("nearest", uint32, PIXELS)]))
-Record = Any  # a record of that type
 
 
 @helper
