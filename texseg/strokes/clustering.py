@@ -9,7 +9,7 @@ from texseg._core.compiled import kernel
 from texseg._core.labels import AREA, FEATURES, XX, XY, YY, X, Y, renumber
 from texseg.papers.directional import equations
 from texseg.papers.directional.equations import NO_DIRECTION, UNIT_X, UNIT_Y
-from texseg.papers.directional.kernels import Weights, direction_bins
+from texseg.papers.directional.kernels import Weights, fill_bins
 from texseg.strokes.pyramid import INSIDE, WHITE, Level
 
 COMPACTNESS = 0.062 * WHITE  # difference that weighs as much as one spacing of centres, in texture
@@ -22,10 +22,11 @@ def grain_of(levels: list[Level]) -> np.ndarray:
     """Return the smallest level's directions da, read one level finer, where hair still shows."""
     step = 2 if len(levels) > 1 else 1
     planes, valid = levels[-step]
-    lightness = planes[0] * TO_LAB
+    lightness, finer = planes[0] * TO_LAB, np.empty(valid[INSIDE].shape, uint8)
     lightness[~valid] = np.nan  # the edge of the valid pixels is no grain
+    fill_bins(0, len(finer), lightness, 1.0, math.e, finer)
     bins = np.zeros(levels[-1].valid.shape, uint8)
-    bins[INSIDE] = direction_bins(lightness)[1:-1:step, 1:-1:step]
+    bins[INSIDE] = finer[::step, ::step]
     return bins
 
 

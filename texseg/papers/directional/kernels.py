@@ -90,8 +90,8 @@ def fill_bins(
         above, row, below, out = padded[y], padded[y + 1], padded[y + 2], bins[y]
         for x in range(len(out)):
             cc, ll = equations.mask_responses(above, row, below, x)
-            da = equations.edge_direction(cc, ll)
-            out[x] = da if equations.edge_exceeds(cc, ll, weak_edge, log_base) else NO_DIRECTION
+            is_edge = equations.edge_exceeds(cc, ll, weak_edge, log_base)
+            out[x] = equations.edge_direction(cc, ll) if is_edge else NO_DIRECTION
 
 
 def segment_sums(lab: np.ndarray, bins: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
