@@ -1,6 +1,5 @@
-"""Speed of the published methods. Usage: python -m benchmarks.papers"""
+"""Speed of the directional method as published. Usage: python -m benchmarks.papers"""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -35,21 +34,8 @@ def directional_row(name: str, side: int, noise: float, repeats: int) -> list[ob
     return [f"{name}, {side}²", noise, calls["ours"]().max(), *times, f"{alone / theirs:.2f}"]
 
 
-def variance_rows(side: int, repeats: int) -> Iterator[list[object]]:
-    mosaic = samples.mosaic(samples.SWATCHES[:6], "slanted", side)[0]
-    for dtype in ("uint8", "float32", "float64"):
-        image = mosaic.astype(dtype)
-        calls = {
-            "variance": partial(papers.variance_kmeans, image),
-            "numpy": partial(image.reshape(side // 16, 16, -1, 16).var, axis=(1, 3)),
-            "gmrf": partial(papers.gmrf_kmeans, image, n_textures=6),
-        }
-        times = best_times(calls, repeats).values()
-        yield [f"{dtype}, {side}²", *(f"{time * 1e3:.1f}" for time in times)]
-
-
 def main(data: Path | None, quick: bool = False) -> None:
-    """Print the tables. They need no `data`: the images ship with texseg and scikit-image."""
+    """Print the table. It needs no `data`."""
     names = samples.PHOTOGRAPHS[:1] if quick else samples.PHOTOGRAPHS
     side, repeats = (64, 1) if quick else (512, 3)
     cases = [(name, *case) for case in [(side, 0), (side // 2, NOISE)] for name in names]
@@ -57,8 +43,6 @@ def main(data: Path | None, quick: bool = False) -> None:
         ["image", "noise", "segments", "ms", "slic, ms", "ratio", "on one thread"],
         (directional_row(*case, repeats) for case in cases),
     )
-    header = ["mosaic", "variance_kmeans, ms", "NumPy's var, ms", "gmrf_kmeans, ms"]
-    print_table(header, variance_rows(8 * side, repeats))
 
 
 if __name__ == "__main__":

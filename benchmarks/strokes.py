@@ -110,20 +110,6 @@ def time_rows(shapes: list[tuple[int, int]], peers: dict[str, Segmenter]) -> Row
             yield [f"{height * width / 1e6:.2g}", threads, f"{times['ours'] * 1e3:.1f}", *ratios]
 
 
-def band_rows(side: int) -> Rows:
-    """Hide a shape, 3 standard deviations high, in one of many bands of noise."""
-    y, x = np.indices((side, side)) / side - 0.48
-    truth = (np.hypot(y, x) < 0.3 + 0.06 * np.sin(5 * np.arctan2(y, x))).astype(int)
-    for bands in (2, 13, 50, 200):
-        noise = np.random.default_rng(0).standard_normal((side, side, bands), np.float32)
-        image = noise.copy()
-        image[..., 1] += 3 * truth
-        segment = partial(segment_strokes, channel_axis=-1)
-        errors = [f"{scores.undersegmentation(segment(i), truth):.4f}" for i in (image, noise)]
-        seconds = best_times({"ours": partial(segment, image)}, 3)["ours"]
-        yield [bands, *errors, f"{seconds * 1e3:.0f}", f"{seconds * 1e9 / image.size:.1f}"]
-
-
 def satellite_rows(truth_files: list[Path]) -> Rows:
     """Name each stroke by its commonest land cover, and count the labelled pixels then right."""
     for file in truth_files:
@@ -165,8 +151,6 @@ def main(data: Path | None, quick: bool = False) -> None:
     portraits: list[Path | str] = [*sorted(data.glob("portraits/*.jpg"))] if data else []
     pictures = [samples.photograph(source) for source in portraits or ["chelsea"]]
     print_table(["segments", "axis error (°)", "with k2 = 0", "at effort 3"], grain_rows(pictures))
-    header = ["bands", "undersegmentation", "without the shape", "ms", "ns a value"]
-    print_table(header, band_rows(48 if quick else 512))
     shapes = [(64, 96)] if quick else [(321, 481), (1000, 1500), (3000, 4000)]
     header = ["megapixels", "threads", "ms", "fast-slic", "slic", "with a mask", "at effort 3"]
     print_table(header, time_rows(shapes, peers))

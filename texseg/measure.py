@@ -1,13 +1,14 @@
 """Describe and paint the segments of any label image."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_ranges
-from texseg._core.compiled import kernel
+from texseg._core.compiled import in_parallel, kernel
 from texseg._core.image import (
     Raster,
     as_image,
@@ -20,6 +21,7 @@ from texseg._core.image import (
 from texseg._core.labels import label_areas, label_sums
 from texseg._core.tones import OVERSHOOT, Range, as_bytes, lab_planes, type_range
 from texseg.features import POWERS, RING, fill_gaps, find_features
+from texseg.papers.directional import in_parallel
 from texseg.papers.directional import kernels as table
 from texseg.papers.directional.equations import NO_DIRECTION
 
@@ -107,13 +109,14 @@ def stroke_table(
     segments = segments_of(labels, raster)
     ends = own_range(raster.bands, segments.numbers) if value_range is None else value_range
     ranges = check_ranges(ends, raster.bands.shape[2])
-    lab, means = lab_planes(raster, ranges), segments.means(raster.bands)
+    lab = lab_planes(raster, ranges)
 
     def sums_by(lightness: np.ndarray) -> np.ndarray:
         bins = table.direction_bins(lightness)
-        return table.segment_sums(lab, bins, segments.numbers, len(means) + 1)[1:]
+        return table.segment_sums(lab, bins, segments.numbers, len(segments.names) + 1)[1:]
 
-    sums = sums_by(lab[0])
+    jobs = partial(sums_by, lab[0]), partial(segments.means, raster.bands)
+    sums, means = in_parallel(lambda job, _: jobs[job](), len(jobs), 1)
     if value_range is None and raster.bands.itemsize > 1:
         for dim, amplified in dim_segments(raster, segments, means, ranges[0, 1]):
             sums[dim] = sums_by(amplified)[dim]

@@ -4,7 +4,7 @@ A kernel is compiled for each type of array that reaches it, so each function ge
 image, and each option that leads to other kernels.
 """
 
-from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from tqdm import tqdm
@@ -16,50 +16,32 @@ SIDE = 288
 MANY = 70_000  # strokes, whose labels need more than 16 bits
 
 
-def images() -> list[np.ndarray]:
-    """Return two textures in grey, in colour and with a transparent corner, in four types."""
+def call_everything(image: np.ndarray) -> None:
+    marks = np.zeros((SIDE, SIDE), int)
+    marks[:, SIDE // 3], marks[:, -SIDE // 3] = 1, 2
+    for count, effort in (None, 1), (None, 3), (MANY, 1):
+        labels = texseg.segment_strokes(image, count, effort=effort)
+    for count in None, 3:
+        labels = texseg.segment_textures(image, count)
+    texseg.segment_textures(image, scribbles=marks)
+    texseg.fit_textures(image, n_textures=2).predict(image)
+    papers.variance_kmeans(image)
+    papers.gmrf_kmeans(image, n_textures=2)
+    papers.directional_kmeans(image)
+    texseg.paint_svg(image, labels)
+    texseg.stroke_table(image, labels, value_range=(0, 255))
+    texseg.texture_table(image, labels)
+
+
+def main() -> None:
+    """Use two textures in grey, in colour and with a transparent corner, in three types."""
     contrast = np.where(np.arange(SIDE) < SIDE // 2, 2, 8)[:, None]
     rgba = np.random.default_rng(0).normal((150, 120, 90, 0), contrast, (SIDE, SIDE, 4))
     rgba[..., 3] = 255
     rgba[: SIDE // 4, : SIDE // 4, 3] = 0
-    depths = [(rgba * 257).astype(np.uint16), *map(rgba.astype, (np.uint8, np.float32, float))]
-    return [image[..., bands].copy() for image in depths for bands in (0, slice(3), slice(4))]
-
-
-def marks() -> np.ndarray:
-    """Return a scribble on each of the two textures."""
-    scribbles = np.zeros((SIDE, SIDE), int)
-    scribbles[:, SIDE // 3], scribbles[:, -SIDE // 3] = 1, 2
-    return scribbles
-
-
-def stripes() -> np.ndarray:
-    """Return some labels to paint and to measure."""
-    return np.indices((SIDE, SIDE), np.int32)[1] // 32 + 1
-
-
-CALLS: dict[str, Callable[[np.ndarray], object]] = {
-    "segment_strokes": lambda image: [texseg.segment_strokes(image, effort=e) for e in (1, 3)],
-    "many strokes": lambda image: texseg.segment_strokes(image, MANY),
-    "segment_textures": lambda image: [texseg.segment_textures(image, k) for k in (None, 3)],
-    "scribbles": lambda image: texseg.segment_textures(image, scribbles=marks()),
-    "fit_textures": lambda image: texseg.fit_textures(image, n_textures=2).predict(image),
-    "variance_kmeans": papers.variance_kmeans,
-    "gmrf_kmeans": lambda image: papers.gmrf_kmeans(image, n_textures=2),
-    "directional_kmeans": papers.directional_kmeans,
-    "paint": lambda image: texseg.paint(image, stripes()),
-    "paint_svg": lambda image: texseg.paint_svg(image, stripes()),
-    "stroke_table": lambda image: texseg.stroke_table(image, stripes(), value_range=(0, 255)),
-    "texture_table": lambda image: texseg.texture_table(image, stripes()),
-}
-
-
-def main() -> None:
-    kinds = images()
-    for name, call in (progress := tqdm(CALLS.items(), "Compiling", unit="function")):
-        progress.set_postfix_str(name)
-        for image in kinds:
-            call(image)
+    kinds = list(product([np.uint8, np.uint16, np.float32], [0, slice(3), slice(4)]))
+    for dtype, bands in tqdm(kinds, "Compiling", unit="kind of image"):
+        call_everything(rgba[..., bands].astype(dtype))
 
 
 if __name__ == "__main__":

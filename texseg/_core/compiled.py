@@ -97,18 +97,18 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=thread_pool.cache_clear)
 
 
-def in_parallel(task: Callable[..., Any], count: int, step: int, *arguments: Any) -> None:
-    """Call `task(start, stop, *arguments)` for consecutive parts of `range(count)`.
+def in_parallel(task: Callable[..., Any], count: int, step: int, *arguments: Any) -> list:
+    """Return `task(start, stop, *arguments)` for consecutive parts of `range(count)`.
 
     The parts depend on `step` alone, never on the threads. Ctrl-C takes effect between parts.
     """
     step = max(step, 1)
-    starts = iter(range(0, count, step))
+    starts, results = iter(range(0, count, step)), {}
 
     def work() -> None:
         try:
             for start in starts:
-                task(start, min(start + step, count), *arguments)
+                results[start] = task(start, min(start + step, count), *arguments)
         finally:
             deque(starts, maxlen=0)  # after an error, leave nothing for the other threads
 
@@ -120,3 +120,4 @@ def in_parallel(task: Callable[..., Any], count: int, step: int, *arguments: Any
     for future in futures:
         if not future.cancel():
             future.result()
+    return [results[start] for start in sorted(results)]

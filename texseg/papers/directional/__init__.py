@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_count, check_number
 from texseg._core.compiled import in_parallel
-from texseg._core.image import row_parts
 from texseg._core.labels import renumber
 from texseg._core.tones import cielab
 from texseg.papers.directional.kernels import (
@@ -217,9 +216,8 @@ def cluster_turn(
     image: Area, turn: list[Window], kmeans: KMeans | None, cd2: float, rounds: list[Round]
 ) -> Area:
     """Cluster a copy of each area, all from the same state, and write the results back in order."""
-    results = {}
 
-    def visit(index: int, _: int) -> None:
+    def visit(index: int, _: int) -> tuple:
         window = turn[index]
         names, inverse = np.unique(image.labels[window], return_inverse=True)
         lab, bins = image.lab[:, *window].copy(), image.bins[window].copy()
@@ -228,13 +226,12 @@ def cluster_turn(
         area, done = cluster_area(Area(lab, bins, labels, sums), kmeans, cd2)
         move_origin(area.sums, -window[0].start, -window[1].start)
         area.sums[: len(names)] -= image.sums[names]  # a segment may change in several areas
-        results[index] = names, area.labels, area.sums, done
+        return names, area.labels, area.sums, done
 
-    in_parallel(visit, len(turn), 1)
-    count, added = len(image.sums), sum(len(r[2]) - len(r[0]) for r in results.values())
+    results = in_parallel(visit, len(turn), 1)
+    count, added = len(image.sums), sum(len(r[2]) - len(r[0]) for r in results)
     sums = np.concatenate([image.sums, np.zeros((added, SUMS))])
-    for index, window in enumerate(turn):
-        old_names, labels, gains, done = results[index]
+    for window, (old_names, labels, gains, done) in zip(turn, results, strict=True):
         names = np.concatenate([old_names, count + np.arange(len(gains) - len(old_names))])
         count += len(names) - len(old_names)
         sums[names] += gains
@@ -280,12 +277,9 @@ def split_off(area: Area, pixels: np.ndarray) -> Area:
 def farthest_pixels(area: Area, cd2: float) -> np.ndarray:
     """Return the flat index of the farthest pixel of each segment that has one beyond Cd2."""
     means = (area.sums[:, L:AREA] / np.maximum(area.sums[:, AREA, None], 1)).astype(float32)
-    found = []
-    for rows in row_parts(area.labels):
-        gaps = area.lab[:, rows] - means.T.take(area.labels[rows], axis=1)
-        squares = np.einsum("cyx,cyx->yx", gaps, gaps).ravel()
-        beyond = np.flatnonzero(squares > float32(cd2 * cd2))
-        found.append((squares[beyond], beyond + rows.start * area.labels.shape[1]))
-    squares, pixels = map(np.concatenate, zip(*found, strict=True))
-    pixels = pixels[np.argsort(-squares, kind="stable")]
+    squares = np.zeros(area.labels.shape, float32)
+    for plane, mean in zip(area.lab, means.T, strict=True):
+        squares += (plane - mean[area.labels]) ** 2
+    beyond = np.flatnonzero(squares > float32(cd2 * cd2))
+    pixels = beyond[np.argsort(-squares.flat[beyond], kind="stable")]
     return pixels[np.unique(area.labels.flat[pixels], return_index=True)[1]]
