@@ -21,7 +21,6 @@ from texseg._core.image import (
 from texseg._core.labels import label_areas, label_sums
 from texseg._core.tones import OVERSHOOT, Range, as_bytes, lab_planes, type_range
 from texseg.features import POWERS, RING, fill_gaps, find_features
-from texseg.papers.directional import in_parallel
 from texseg.papers.directional import kernels as table
 from texseg.papers.directional.equations import NO_DIRECTION
 
