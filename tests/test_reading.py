@@ -465,3 +465,25 @@ def test_pages_that_were_appended_are_frames_and_a_picture_is_one(tmp_path, phot
     assert np.array_equal(np.dstack(list(texseg.read_frames(tmp_path / "a.tif"))), photo)
     Image.fromarray(photo).save(tmp_path / "a.png")
     assert np.array_equal(list(texseg.read_frames(tmp_path / "a.png")), [photo])
+
+
+@pytest.mark.parametrize("read", [read_image, lambda file: list(texseg.read_frames(file))])
+def test_a_cut_off_stack_is_not_taken_for_one_picture(tmp_path, read):
+    stack = np.zeros((9, 30, 41), "u2")
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, metadata={"axes": "TYX"})
+    (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes()[: stack.nbytes // 2])
+    with pytest.raises(ValueError, match="a.tif is cut off"):
+        read(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("count", [1, 2, 13])
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_an_array_saved_by_tifffile_comes_back(tmp_path, count, compression):
+    cube = DEEP[..., np.arange(count) % 4]
+    tifffile.imwrite(tmp_path / "a.tif", cube, compression=compression)
+    assert np.array_equal(read_image(tmp_path / "a.tif"), cube.squeeze())
+
+
+def test_a_slice_that_kept_its_stacks_description_is_one_picture(tmp_path, photo):
+    description = {"description": "ImageJ=1.54f\nimages=20\nslices=20\n"}
+    assert np.array_equal(tiff(tmp_path, (photo[..., 0], description)), photo[..., 0])

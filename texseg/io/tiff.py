@@ -1,6 +1,7 @@
 """Find the one picture in a TIFF file, and what its samples mean. tifffile decodes them."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import product
@@ -26,6 +27,10 @@ def read_tiff(stream: BinaryIO, single: bool) -> Iterator[tuple[np.ndarray, Any]
         tiff = TiffFile(stream)
         frames = [(series, at) for series in main_series(tiff) for at in frame_indices(series)]
     with tiff:
+        page = frames[0][0].keyframe
+        has_more = tiff.filehandle.size > page.dataoffsets[0] + 2 * page.nbytes
+        if tiff.is_imagej and has_more and len(tiff.pages) == 1 and tiff.series[0].kind != "imagej":
+            raise EOFError("its stack ends early")  # tifffile would take it for one picture
         check_single(len(frames) if single else 1)
         for series, at in frames:
             samples, model = decoded(series, at, stream)
@@ -94,14 +99,14 @@ def frame_samples(series: Any, at: tuple, stream: BinaryIO) -> np.ndarray:
     if series.dataoffset is not None:  # in one piece, which may have a single directory
         dtype = series.dtype.newbyteorder(tiff.byteorder)
         return np.array(np.memmap(stream, dtype, "r", series.dataoffset, series.shape)[at])
-    outer = series.ndim - page.ndim
+    outer = min(n for n in range(series.ndim) if math.prod(series.shape[:n]) == len(series))
     numbers = np.arange(len(series)).reshape(series.shape[:outer])[at[:outer]]
     pages = numbers.ravel().tolist()
     if page.compression == LERC and page.dtype.kind == "f":  # only libtiff restores its NaN
         samples = tiff_decode(whole(stream), [series[number].index for number in pages])
     else:
         samples = tiff.asarray(pages, series=series)
-    return samples.reshape(numbers.shape + page.shape)[..., *at[outer:]]
+    return samples.reshape(numbers.shape + series.shape[outer:])[..., *at[outer:]]
 
 
 def decoded(series: Any, at: tuple, stream: BinaryIO) -> tuple[np.ndarray, str]:
