@@ -27,6 +27,7 @@ from replication import samples
 from texseg import papers
 from texseg.app import batch
 from texseg.app.results import Source
+from texseg.app.saving import save
 from texseg.app.sketchpad import Sketchpad
 from texseg.app.workbench import Workbench
 
@@ -73,7 +74,7 @@ def redrawing(image: np.ndarray) -> Call:
 
 def saving(image: np.ndarray) -> Call:
     result, folder = batch.Recipe().apply(Source("a", image)), tempfile.TemporaryDirectory()
-    return lambda: batch.save(result, folder.name)
+    return lambda: save(result, folder.name)
 
 
 # Each entry takes the image, prepares the other arguments, and returns the call to be timed.

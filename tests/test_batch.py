@@ -3,18 +3,23 @@
 import base64
 import io
 import os
+import re
+import shutil
 import signal
+import tracemalloc
 
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+import skimage.data
+import tifffile
 from conftest import ROOT
-from PIL import Image
+from PIL import Image, features
 
 import texseg
 from replication import samples
-from texseg.app import batch, scribble_files
+from texseg.app import batch, pictures, report, run_batch, scribble_files
 
 
 def contents(folder):
@@ -56,12 +61,14 @@ def test_a_folder_is_finished_nothing_is_overwritten_and_a_failure_is_the_status
             "no parameter sorce. Did you mean source",
         ),
         (["-p", "output", "2024_01_15"], "-r output PATH"),
+        (["-r", "source", "fotos", "-r", "output", "out"], "There is no fotos in"),
     ],
 )
 def test_a_mistaken_parameter_stops_the_run(papermill, tmp_path, values, message):
     result = papermill(*values)
     assert result.returncode == 1
-    assert message in result.stderr
+    assert result.stderr.index(message) < result.stderr.index("Traceback")  # papermill's own
+    assert "texseg/app" not in result.stderr
     assert os.listdir(tmp_path) == ["run.ipynb"]
 
 
@@ -80,7 +87,18 @@ def test_an_example_and_its_scribbles_label_a_folder(papermill, tmp_path):
     result = papermill("-p", "source", "frames", "-r", "output", "2024_01_15", *example)
     assert result.returncode == 0, result.stderr
     summary = pd.read_csv(tmp_path / "2024_01_15" / "summary.csv")
-    assert list(summary) == ["file", "folder", "share_2", "share_5"]
+    assert list(summary) == [
+        "file",
+        "folder",
+        "share_2",
+        "share_5",
+        "frame",
+        "novelty",
+        "area_2",
+        "area_5",
+        "unit",
+        "error",
+    ]
     assert list(summary.file) == ["./=last.png", "frame2.png", "frame10.png"]
     np.testing.assert_allclose(summary.share_5, [0, 0.5, 0.25], atol=0.05)
     for row in summary.itertuples():
@@ -125,7 +143,7 @@ batch.run(["camera"], {str(tmp_path)!r}, batch.Recipe("variance"))
     assert python("-c", script).returncode == -signal.SIGTERM
     assert [path.name[:12] for path in tmp_path.iterdir()] == [".unfinished-"]
     batch.run(["camera"], tmp_path, batch.Recipe("variance"))
-    assert len(os.listdir(tmp_path / "camera")) == 4
+    assert len(os.listdir(tmp_path / "camera")) == 5
 
 
 def test_an_output_that_cannot_be_written_is_refused_before_any_work(tmp_path):
@@ -135,7 +153,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_any_work(tmp_path):
 
 
 def test_every_type_that_can_be_read_is_taken_from_a_folder(tmp_path, photo):
-    names = ["a.avif", "b.jp2", "c.ppm", "d.WEBP"]
+    names = ["a.avif"] * features.check("avif") + ["b.jp2", "c.ppm", "d.WEBP"]
     for name in names:
         Image.fromarray(photo).save(tmp_path / name)
     files = batch.sources(tmp_path)
@@ -153,6 +171,8 @@ def test_every_type_that_can_be_read_is_taken_from_a_folder(tmp_path, photo):
         ({"example": "sand"}, "`example` with `n_textures`"),
         ({"example": "sand", "scribbles": "marks.png", "method": "strokes"}, "learns nothing"),
         ({"example": "sand", "n_textures": 2, "scale": 32}, "example sets the scale"),
+        ({"adapt": False}, "does not take.*adapt"),
+        ({"method": "variance", "mask": "mask.png"}, "does not take.*mask"),
         ({"example": 7}, "-r example PATH"),
     ],
 )
@@ -168,3 +188,161 @@ def test_a_stated_range_reaches_the_table(papermill, tmp_path):
     )
     assert run.returncode == 0
     assert pd.read_csv(tmp_path / "o/white_tif/table.csv").L.round().eq(100).all()
+
+
+def two_textures(width, side=128, seed=0):
+    """Return faint noise up to a width, and strong noise beyond it."""
+    noise = np.random.default_rng(seed).normal(size=(side, side))
+    return (128 + noise * np.where(np.arange(side) < width, 5, 30)).clip(0, 255).astype(np.uint8)
+
+
+@pytest.fixture
+def lesson(tmp_path):
+    """An example, with classes 1 on the left and 3 on the right; and an empty folder beside it."""
+    marks = np.zeros((128, 128), int)
+    marks[10:118, [10, 11, 40, 41]], marks[10:118, [85, 86, 115, 116]] = 1, 3
+    Image.fromarray(two_textures(64)).save(tmp_path / "example.png")
+    (tmp_path / "marks.png").write_bytes(scribble_files.encode(marks))
+    (tmp_path / "in").mkdir()
+    return {"example": tmp_path / "example.png", "scribbles": tmp_path / "marks.png"}
+
+
+def test_the_run_lists_its_classes_and_ends_by_naming_the_novel_files(tmp_path, lesson, capsys):
+    Image.fromarray(two_textures(40, seed=1)).save(tmp_path / "in/like.png")
+    Image.fromarray(skimage.data.brick()[:128, :128]).save(tmp_path / "in/unlike.png")
+    run_batch(tmp_path / "in", tmp_path / "out", **lesson)
+    first, second, *_, last = capsys.readouterr().out.splitlines()
+    assert first == "Class 1 has 432 marks, shown in red (#e8202a)." and "Class 3" in second
+    assert "unlike.png" in last and " like.png" not in last
+    novelty = pd.read_csv(tmp_path / "out/summary.csv", index_col="file").novelty
+    assert novelty["like.png"] < 2 < novelty["unlike.png"]
+
+
+def test_a_class_that_is_found_nowhere_has_its_columns(tmp_path, lesson):
+    Image.fromarray(two_textures(0, seed=1)).save(tmp_path / "in/a.png")
+    run_batch(tmp_path / "in", tmp_path / "out", **lesson, adapt=False)
+    (row,) = pd.read_csv(tmp_path / "out/summary.csv").itertuples()
+    assert (row.share_1, row.area_1, row.share_3, row.area_3, row.unit) == (0, 0, 1, 128**2, "px")
+
+
+def test_one_class_is_refused_by_the_files_name(tmp_path, lesson):
+    Image.fromarray(np.eye(128, dtype=np.uint8)).save(lesson["scribbles"])
+    with pytest.raises(ValueError, match="Only one class is marked in .*marks.png"):
+        batch.recipe(**lesson)
+
+
+def test_an_interrupted_run_has_its_summary_and_its_overview(tmp_path, lesson, monkeypatch):
+    for name in "abc":
+        shutil.copy(lesson["example"], tmp_path / f"in/{name}.png")
+
+    def apply(recipe, source, usual=batch.Recipe.apply):
+        if source.name == "c.png":
+            raise KeyboardInterrupt
+        return usual(recipe, source)
+
+    monkeypatch.setattr(batch.Recipe, "apply", apply)
+    with pytest.raises(KeyboardInterrupt):
+        run_batch(tmp_path / "in", tmp_path / "out", **lesson)
+    assert sorted(os.listdir(tmp_path / "out")) == ["a_png", "b_png", "overview.png", "summary.csv"]
+    assert list(pd.read_csv(tmp_path / "out/summary.csv").file) == ["a.png", "b.png"]
+
+
+def test_the_overview_names_every_picture_on_as_many_sheets_as_it_takes(
+    tmp_path, lesson, monkeypatch
+):
+    monkeypatch.setattr(report, "SHEET", 2)
+    for number, width in enumerate([96, 64, 32]):
+        Image.fromarray(two_textures(width)).save(tmp_path / f"in/$t^{number}$.png")
+    for sheets in (["overview-1", "overview-2"], ["overview-run2-1", "overview-run2-2"]):
+        done = run_batch(tmp_path / "in", tmp_path / "in", **lesson)  # beside its own input
+        assert [sheet.stem for sheet in done.sheets] == sheets and len(done.rows) == 3
+    (plot, *tiles), (last,) = done.sheet(0).axes, done.sheet(2).axes
+    assert [axes.get_title() for axes in (*tiles, last)] == [
+        f"{n + 1}. $t^{n}$.png" for n in range(3)
+    ]
+    np.testing.assert_allclose(plot.lines[0].get_ydata(), [75, 50, 25], atol=4)
+    assert plot.lines[1].get_color() == pictures.ink(3)
+    overlay = texseg.read_image(tmp_path / "in/$t^2$_png-2/overlay.png")
+    assert np.array_equal(last.images[0].get_array(), overlay)
+
+
+STACKS = {
+    "pages": ((4,), {"metadata": None, "photometric": "minisblack"}),
+    "times": ((4,), {"imagej": True, "metadata": {"axes": "TYX", "unit": "um"}}),
+    "both": ((2, 2), {"imagej": True, "metadata": {"axes": "TZYX", "unit": "um"}}),
+    "ome": ((4,), {"ome": True, "metadata": {"axes": "ZYX"}, "compression": "zlib"}),
+}
+
+
+@pytest.mark.parametrize("kind", STACKS)
+def test_a_series_is_run_frame_by_frame(tmp_path, lesson, kind):
+    (shape, options), widths = STACKS[kind], [64, 96, 32, 16]
+    frames = np.array([two_textures(width) for width in widths])
+    file = tmp_path / "in/a.tif"
+    tifffile.imwrite(file, frames.reshape(*shape, 128, 128), resolution=(2, 2), **options)
+    done = run_batch(tmp_path / "in", tmp_path / "out", **lesson | {"example": file})
+    summary = pd.read_csv(done.summary)
+    assert list(summary.frame) == [1, 2, 3, 4] and set(summary.folder) == {"a_tif"}
+    np.testing.assert_allclose(summary.share_1, np.divide(widths, 128), atol=0.04)
+    labels = tifffile.imread(tmp_path / "out/a_tif/labels.tif")
+    assert labels.shape == (*shape, 128, 128) and labels.dtype == np.int32
+    expected = [done.recipe.model.predict(frame) for frame in frames]
+    assert np.array_equal(list(texseg.read_frames(tmp_path / "out/a_tif/labels.tif")), expected)
+    table = pd.read_csv(tmp_path / "out/a_tif/table.csv")
+    assert list(table[table.label == 1].frame) == [1, 2, 3, 4]
+    pixel = 1 / 4  # of the unit, whichever that is
+    np.testing.assert_allclose(table[table.label == 1].area * pixel, summary.area_1)
+    assert len(list(tmp_path.glob("out/a_tif/overlay*.png"))) == 4
+
+
+def test_a_long_series_takes_no_more_memory_than_a_short_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(report.Report, "save_sheets", lambda _: None)
+    peaks = []
+    for count in (2, 4, 24):  # the first run loads the kernels
+        frames = np.tile(np.float32(two_textures(99, 256)) / 255, (count, 1, 1))
+        tifffile.imwrite(tmp_path / "a.tif", frames, photometric="minisblack")
+        tracemalloc.start()
+        run_batch(tmp_path / "a.tif", tmp_path, n_segments=10).check()
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 4 * frames[0].nbytes
+
+
+@pytest.mark.parametrize("method", ["strokes", "textures", None])
+def test_one_mask_serves_all_files(tmp_path, lesson, method):
+    mask = np.hypot(*np.indices((128, 128)) - 64) < 60
+    Image.fromarray(mask).save(tmp_path / "in/mask.png")
+    for name, side in [("a", 128), ("b", 128), ("other", 100)]:
+        Image.fromarray(two_textures(50, side)).save(tmp_path / f"in/{name}.png")
+    choices = {"method": method} if method else lesson
+    done = run_batch(tmp_path / "in", tmp_path / "out", mask=tmp_path / "in/mask.png", **choices)
+    for name in "ab":
+        assert np.array_equal(texseg.read_image(tmp_path / f"out/{name}_png/labels.tif") > 0, mask)
+    assert list(done.failures) == ["other.png"] and "mask" in done.failures["other.png"]
+    assert len(done.rows) == 3
+
+
+def test_a_mask_that_cannot_serve_is_refused_by_name(tmp_path):
+    for name, cause in [("a.png", "leaves nothing"), ("a.jpg", "is a JPEG")]:
+        Image.new("L", (9, 9)).save(tmp_path / name)
+        with pytest.raises(ValueError, match=f"{name} {cause}"):
+            batch.recipe(mask=tmp_path / name)
+
+
+def test_the_manuals_code_and_both_notebooks_run_from_a_wheel_alone(python, tmp_path, lesson):
+    install = "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-compile"
+    assert python(*install, "--target", tmp_path / "site", ROOT).returncode == 0
+    (tmp_path / "site/replication.py").write_text("raise ImportError('It is not in the wheel.')")
+    shutil.copy(lesson["example"], tmp_path / "in/first.png")
+    shutil.copy(lesson["scribbles"], tmp_path / "first_scribbles.png")
+    (tmp_path / "in").rename(tmp_path / "frames")
+    manual = (ROOT / "docs/notebooks.md").read_text()
+    code = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
+    code += "\nassert len(objects) and len(outlines)"
+    for name in ("your_image", "scribbles"):
+        cells = nbformat.read(ROOT / f"notebooks/{name}.ipynb", 4).cells
+        code += "".join(f"\n{cell.source}" for cell in cells if cell.cell_type == "code")
+    (tmp_path / "all.ipy").write_text(f"{code}\nimport texseg\nprint(texseg.__file__)", "utf-8")
+    alone = {"PYTHONPATH": str(tmp_path / "site"), "MPLBACKEND": "agg", "HOME": str(tmp_path)}
+    result = python("-m", "IPython", "all.ipy", cwd=tmp_path, **alone)
+    assert f"{tmp_path}/site/texseg/__init__.py" in result.stdout, result.stdout + result.stderr

@@ -19,11 +19,11 @@ from PIL import Image
 
 import texseg
 from replication import samples
-from texseg.app import scribble_files
 
 pytestmark = pytest.mark.browser
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 WITH_SLIDERS = ["fig5_portrait", "table1_cost", "strokes", "textures"]  # without tests of their own
+QUIET = ["--disable-quic", "--disable-background-networking"]
 SESSION = "jupyterapp?.shell.currentWidget?.sessionContext"
 PICTURES = "[...document.querySelectorAll('img.widget-image')].map(image => image.src).join()"
 
@@ -35,7 +35,7 @@ def browser():
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
     assert path, f"Put one of {BROWSERS} on PATH, or its path in CHROMIUM."
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture(scope="module")
@@ -44,12 +44,12 @@ def server(tmp_path_factory):
     home = tmp_path_factory.mktemp("lab")
     shutil.copytree(ROOT / "notebooks", home / "notebooks", ignore=shutil.ignore_patterns("output"))
     folders = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
-    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
-    command += [f"--config={ROOT}/tools/jupyter_server_config.json", "--expose-app-in-browser"]
-    command += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    line = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
+    line += [f"--config={ROOT}/tools/jupyter_server_config.json", "--expose-app-in-browser"]
+    line += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    line += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     environment = os.environ | dict.fromkeys(folders, str(home / "state"))
-    with subprocess.Popen(command, cwd=home, env=environment) as process:
+    with subprocess.Popen(line, cwd=home, env=environment) as process:
         try:
             for _ in range(600):
                 if list(home.glob("state/jpserver-*-open.html")):
@@ -60,17 +60,26 @@ def server(tmp_path_factory):
             process.terminate()
 
 
-@contextmanager
-def running(browser, server, name):
-    """Open a notebook, run all its cells, and scroll to the widget."""
-    page = browser.new_page(viewport={"width": 1400, "height": 1300})
-    page.set_default_timeout(60_000)
-    url, token = server[1]["url"], server[1]["token"]
-    page.goto(f"{url}lab/workspaces/{name}/tree/notebooks/{name}.ipynb?token={token}")
+def command(page, name):
+    page.evaluate(f"jupyterapp.commands.execute('{name}').then(() => null)")
+
+
+def run_all(page):
+    """Run all cells, and scroll to the widget."""
     page.wait_for_function(f"window.{SESSION}?.kernelDisplayStatus == 'idle'")
     page.add_style_tag(content=".Toastify {display: none}")  # Jupyter's own pop-ups
-    page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
-    page.locator("img.widget-image").last.scroll_into_view_if_needed()
+    command(page, "notebook:run-all-cells")
+    page.locator("img.widget-image, .texseg-pad canvas").last.scroll_into_view_if_needed()
+
+
+@contextmanager
+def running(browser, server, name):
+    """Open a notebook and run it."""
+    page = browser.new_page(viewport={"width": 1400, "height": 1300})
+    page.set_default_timeout(40_000)
+    url, token = server[1]["url"], server[1]["token"]
+    page.goto(f"{url}lab/workspaces/{name}/tree/notebooks/{name}.ipynb?token={token}")
+    run_all(page)
     yield page
     page.evaluate(f"{SESSION}.shutdown()")
     page.close()
@@ -103,11 +112,6 @@ def bench(open_pages, tmp_path):
     for method in ("variance", "strokes"):
         choose(page, method)
     return page
-
-
-@pytest.fixture
-def pad(open_pages, tmp_path):
-    return widget_page(open_pages("scribbles"), tmp_path / "out")
 
 
 def execute(page, code):
@@ -316,59 +320,6 @@ def test_the_save_button_stays_whole_in_a_narrow_window(bench):
     box = button(bench, "Save").bounding_box()
     assert box["width"] > 60 and box["x"] + box["width"] < 800
     assert button(bench, "Save").evaluate("button => button.scrollWidth <= button.clientWidth")
-
-
-def draw(page, pen, start, end):
-    """Draw a line between two points, given as shares of the picture's width and height."""
-    button(page, pen).click()
-    page.locator(".widget-gridbox canvas").scroll_into_view_if_needed()
-    box = page.locator("img.widget-image").bounding_box()
-    corner, size = np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
-    page.mouse.move(*(corner + size * start).tolist())
-    page.mouse.down()
-    page.mouse.move(*(corner + size * end).tolist(), steps=10)
-    page.mouse.up()
-    settle(page)
-
-
-@pytest.mark.parametrize("window", [1400, 800], ids=["whole", "scaled"])
-def test_regions_follow_the_mouse_and_the_scribbles_come_back(pad, tmp_path, window):
-    left, right = (np.tile(samples.picture(n)[:200, :200], (4, 3)) for n in ("water", "rocks"))
-    Image.fromarray(np.hstack([left, right])).save(tmp_path / "two.png")
-    pad.set_viewport_size({"width": window, "height": 1300})
-    upload(pad, "picture", tmp_path / "two.png")
-    shown(pad, "two.png: draw on two classes")
-    assert (pad.locator(".widget-gridbox canvas").bounding_box()["width"] < 600) == (window == 800)
-    draw(pad, "class 1", (0.2, 0.2), (0.3, 0.8))
-    draw(pad, "class 3", (0.7, 0.2), (0.9, 0.8))
-    caption, regions = shown(pad, "two.png, 1200 × 800"), panel(pad, 0)
-    red, _, blue = np.moveaxis(regions, 2, 0)
-    assert (red - blue).mean() > 40  # tinted red and yellow
-    draw(pad, "class 2", (0.1, 0.9), (0.4, 0.9))
-    assert "class 2" in shown(pad, "two.png, 1200 × 800")
-    button(pad, "Undo").click()
-    save(pad)
-    assert shown(pad, "two.png, 1200 × 800") == caption
-    marks = np.asarray(Image.open(tmp_path / "out/two_scribbles.png"))
-    assert np.unique(marks).tolist() == [0, 1, 3]
-    assert marks[[160, 400, 640], [240, 300, 360]].tolist() == [1, 1, 1]
-    assert marks[[160, 400, 640], [840, 960, 1080]].tolist() == [3, 3, 3]
-    labels = texseg.read_image(tmp_path / "out/two_png/labels.tif")
-    assert np.mean(labels == np.where(np.arange(1200) < 600, 1, 3)) > 0.97
-    button(pad, "Clear").click()
-    shown(pad, "two.png: draw on two classes")
-    upload(pad, "scribbles", tmp_path / "out/two_scribbles.png")
-    assert shown(pad, "two.png, 1200 × 800") == caption
-    assert np.abs(panel(pad, 0) - regions).mean() < 1
-
-
-def test_a_stroke_ends_where_the_mouse_leaves_the_picture(pad, tmp_path):
-    enter(pad, "picture", "camera")
-    draw(pad, "class 2", (0.9, 0.5), (1.1, 0.5))
-    pad.locator(".widget-gridbox canvas").hover(position={"x": 50, "y": 50})
-    save(pad)
-    (marks,), _ = scribble_files.read([*tmp_path.glob("out/*.png")], [samples.picture("camera")])
-    assert marks[256, 462:].all() and not marks[:250].any()
 
 
 @pytest.mark.parametrize("zoom", [1, 0.73, 3.37])

@@ -11,7 +11,9 @@ from PIL import Image
 
 import texseg
 from texseg._core.image import Bands
-from texseg.app import batch, saving
+from texseg.app import batch, run_batch, saving, scribble_files
+from texseg.app.headers import read_header
+from texseg.app.results import Result, Source
 
 RELEASED = Path(__file__).parent / "saved_by_0.1.0"
 UTM = [
@@ -34,7 +36,7 @@ def test_what_the_first_release_saved_opens_whole_and_the_table_keeps_its_column
     image = np.dstack([8 * x, 10 * y, 200 * ((x + y) // 3 % 2)]).astype(np.uint8)
     image[:12, :16] = 90
     labels = np.int32([1, 2, 3, 70_001])[2 * (y // 12) + x // 16] * (y < 22)
-    folder = saving.save(image, labels, tmp_path, "a.png")
+    folder = saving.save(Result(Source("a.png", image), labels), tmp_path)
     for file in (RELEASED / "labels.tif", folder / "labels.tif"):
         np.testing.assert_array_equal(texseg.read_image(file), labels, strict=True)
     old, new = pd.read_csv(RELEASED / "table.csv"), pd.read_csv(folder / "table.csv")
@@ -104,8 +106,122 @@ def test_small_values_keep_their_digits_in_the_table(tmp_path, photo):
 
 
 def test_runs_at_the_same_time_get_a_folder_each(tmp_path, photo):
-    labels = texseg.segment_strokes(photo, 20)
+    result = Result(Source("a.png", photo), texseg.segment_strokes(photo, 20))
     with ThreadPoolExecutor(4) as pool:
-        folders = set(pool.map(lambda _: saving.save(photo, labels, tmp_path, "a.png"), range(8)))
+        folders = set(pool.map(lambda _: saving.save(result, tmp_path), range(8)))
     assert len(folders) == 8 and folders == set(tmp_path.iterdir())
     assert all(Image.open(folder / "painting.png").size == (179, 151) for folder in folders)
+
+
+def test_what_the_second_release_saved_opens_whole_and_the_summary_keeps_its_columns(tmp_path):
+    old = RELEASED.with_name("saved_by_0.2.0")
+    expected = np.zeros((48, 64), int)
+    expected[5:40, 8:10], expected[5:40, 44:46], expected[5:40, 56] = 2, 5, 10
+    (marks,), _ = scribble_files.read([old / "a_scribbles.png"], [expected])
+    assert np.array_equal(marks, expected)
+    labels, table = texseg.read_image(old / "labels.tif"), pd.read_csv(old / "table.csv")
+    assert np.bincount(labels.ravel())[table.label].tolist() == table.area.tolist()
+    run_batch(old / "a.png", tmp_path, example=old / "a.png", scribbles=old / "a_scribbles.png")
+    for before, now in [("summary.csv", "summary.csv"), ("table.csv", "a_png/table.csv")]:
+        columns = list(pd.read_csv(old / before))
+        assert list(pd.read_csv(tmp_path / now))[: len(columns)] == columns
+
+
+def test_the_overlay_tells_regions_of_one_grey_apart_and_shows_the_picture(tmp_path):
+    image = np.random.default_rng(0).integers(60, 200, (50, 80)).astype(np.uint8)
+    labels = np.int32([1, 2]).repeat(40) * np.ones((50, 1), np.int32)
+    folder = saving.save(Result(Source("a.png", image), labels, classes=True), tmp_path)
+    red, green, blue = np.moveaxis(texseg.read_image(folder / "overlay.png")[..., :3] * 1.0, 2, 0)
+    assert (red - blue)[:, :39].min() > 50 and (blue - red)[:, 40:].min() > 50
+    assert np.corrcoef(green[:, 40:].ravel(), image[:, 40:].ravel())[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(
+    "factor", [np.float32(-1e6), np.float64(3), np.int32(70_000), np.int16(-9)]
+)
+def test_any_range_of_values_is_saved(tmp_path, photo, factor):
+    tifffile.imwrite(tmp_path / "a.tif", photo[..., 0] * factor)
+    image, labels, folder = saved(tmp_path / "a.tif")
+    means = [image[labels == label].mean(dtype=float) for label in range(1, 41)]
+    np.testing.assert_allclose(pd.read_csv(folder / "table.csv")["mean"], means, rtol=1e-4)
+
+
+SIZES = {
+    "cm": ({"resolution": (500, 250), "resolutionunit": "centimeter"}, 1 / 125_000, "cm^2"),
+    "scan": ({"resolution": (300, 300), "resolutionunit": "inch"}, 1 / 90_000, "inch^2"),
+    "screen": ({"resolution": (72, 72), "resolutionunit": "inch"}, 1, "px"),
+    "none": ({}, 1, "px"),
+    "fiji": ({"imagej": True, "resolution": (2, 4), "metadata": {"unit": "micron"}}, 1 / 8, "um^2"),
+    "mu": ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": r"\u00B5m"}}, 1 / 4, "um^2"),
+    "Å": ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": r"\u00C5"}}, 1 / 4, "Å^2"),
+    "pixel": ({"imagej": True, "resolution": (1, 1), "metadata": {"unit": "pixel"}}, 1, "px"),
+    "ome": ({"ome": True, "metadata": {"PhysicalSizeX": 0.65, "PhysicalSizeY": 2}}, 1.3, "um^2"),
+    "utm": ({"extratags": UTM, "resolution": (300, 300)}, 100, "m^2"),
+    "feet": (
+        {"extratags": [*UTM[:2], (34735, "H", 12, (1, 1, 0, 2, 1024, 0, 1, 1, 3076, 0, 1, 9002))]},
+        100,
+        "ft^2",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SIZES)
+def test_areas_are_in_the_files_units_and_the_labels_keep_the_size(tmp_path, photo, kind):
+    options, area, unit = SIZES[kind]
+    tifffile.imwrite(file := tmp_path / "a.tif", photo[..., 0], **options)
+    run_batch(file, tmp_path, example=file, n_textures=2).check()
+    (row,) = pd.read_csv(tmp_path / "summary.csv").itertuples()
+    labels = texseg.read_image(tmp_path / "a_tif/labels.tif")
+    assert row.unit == unit and row.area_2 == pytest.approx(area * np.sum(labels == 2))
+    old, new = read_header(file), read_header(tmp_path / "a_tif/labels.tif")
+    assert (new.unit, new.area) == (old.unit, pytest.approx(area))
+    assert new.resolution == (old.resolution and pytest.approx(old.resolution))
+
+
+def test_a_turned_picture_turns_its_pixel_size(tmp_path, photo):
+    turn = [(274, "B", 1, 6)]  # a byte, as IrfanView saves it
+    tifffile.imwrite(tmp_path / "a.tif", photo, resolution=(300, 600), extratags=turn)
+    _, labels, folder = saved(tmp_path / "a.tif")
+    with tifffile.TiffFile(folder / "labels.tif") as tiff:
+        assert tiff.pages.first.resolution == (600, 300) and np.array_equal(tiff.asarray(), labels)
+
+
+def geotiff_tags(file):
+    with tifffile.TiffFile(file) as tiff:
+        return {code: tiff.pages.first.tags.valueof(code) for code in (33550, 33922, 34264)}
+
+
+@pytest.mark.parametrize(
+    ("name", "side"),
+    [("a.png", "a.pgw"), ("a.JPG", "a.JGW"), ("a.tif", "a.tfw"), ("a.bmp", "a.wld")],
+)
+def test_a_world_file_places_the_labels(tmp_path, photo, name, side):
+    Image.fromarray(photo).save(tmp_path / name)
+    (tmp_path / side).write_bytes(
+        b"2\r\n0\r\n0\r\n-4\r\n1001\r\n4998\r\n"
+    )  # of the first pixel's centre
+    tags = geotiff_tags(saved(tmp_path / name)[2] / "labels.tif")
+    assert tags == {33550: (2, 4, 0), 33922: (0, 0, 0, 1000, 5000, 0), 34264: None}
+
+
+def test_a_world_file_may_turn_the_scene_and_a_broken_one_is_named(tmp_path, photo):
+    Image.fromarray(photo).save(tmp_path / "a.png")
+    (tmp_path / "a.pngw").write_text("3\n4\n4\n-3\n103.5\n200.5\n")
+    labels = saved(tmp_path / "a.png")[2] / "labels.tif"
+    assert geotiff_tags(labels)[34264] == (3, 4, 0, 100, 4, -3, 0, 200, 0, 0, 0, 0, 0, 0, 0, 1)
+    assert read_header(labels).area == 25
+    (tmp_path / "a.pngw").write_text("3\n4\n")
+    with pytest.raises(ValueError, match="a.pngw is no world file"):
+        saved(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("holders", ["main", "overview", "both"])
+def test_an_overview_that_comes_first_does_not_move_the_labels(tmp_path, photo, holders):
+    coarse = [(33550, "d", 3, (20.0, 20.0, 0.0)), *UTM[1:]]
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tags = coarse * (holders != "main"), UTM * (holders != "overview")
+        tiff.write(photo[:150:2, :178:2], subfiletype=1, extratags=tags[0], metadata=None)
+        tiff.write(photo[:150, :178], extratags=tags[1], metadata=None)
+    labels = saved(tmp_path / "a.tif")[2] / "labels.tif"
+    assert geotiff_tags(labels) == {33550: UTM[0][3], 33922: UTM[1][3], 34264: None}
+    assert read_header(labels)[:2] == ("m", 100)

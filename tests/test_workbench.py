@@ -2,19 +2,19 @@
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import texseg
 from replication import samples
 from texseg.app import batch
-from texseg.app.results import Source
 from texseg.app.workbench import OPTIONS, Workbench
 
 
 @pytest.fixture
 def bench(tmp_path):
     recipe = batch.recipe(k1=2.25)
-    return Workbench(recipe.apply(Source("chelsea")), recipe, str(tmp_path / "out"))
+    return Workbench("chelsea", recipe, tmp_path / "out")
 
 
 @pytest.mark.parametrize("method", batch.METHODS)
@@ -77,6 +77,15 @@ def test_a_result_is_saved_once_in_each_folder(bench, tmp_path):
     assert np.array_equal(texseg.read_image(tmp_path / "out/chelsea/labels.tif"), expected)
 
 
+def test_the_frame_on_screen_is_named_and_saved_alone(tmp_path, photo):
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([photo, photo[::-1]]), photometric="rgb")
+    bench = Workbench(tmp_path / "a.tif", output=tmp_path)
+    assert bench.screen.caption.value.startswith("a.tif, frame 1 of 2, 179 × 151")
+    bench.saver.button.click()
+    saved = texseg.read_image(tmp_path / "a_tif/labels.tif")
+    assert np.array_equal(saved, texseg.segment_strokes(photo))
+
+
 def interrupt(*_, **__):
     raise KeyboardInterrupt
 
@@ -111,7 +120,7 @@ def test_nothing_is_left_to_compile_after_make_setup(python, tmp_path):
     script = f"""
 import gc, numpy as np
 from numba.core.dispatcher import Dispatcher
-from texseg.app import batch, sketchpad
+from texseg.app import batch, saving, sketchpad
 from replication import samples
 from texseg.app.results import Source
 from tools import compile_ahead
@@ -124,7 +133,7 @@ for image in (samples.picture("chelsea"), samples.picture("camera") * np.uint16(
     for method in batch.METHODS:
         options = {{"n_textures": 2}} if method == "gmrf" else {{}}
         result = batch.Recipe(method, options).apply(source)
-    result.pictures(), batch.save(result, {str(tmp_path)!r})
+    result.panels(), saving.save(result, {str(tmp_path)!r})
     marks = np.zeros(image.shape[:2], int)
     marks[50, 50:99], marks[250, 50:99] = 1, 2
     assert sketchpad.Sketchpad(source, marks).result

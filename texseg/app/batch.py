@@ -12,7 +12,8 @@ import numpy as np
 from tqdm.auto import tqdm
 
 import texseg
-from texseg.app import parameters, samples, saving, scribble_files
+from texseg.app import parameters, pictures, samples, saving, scribble_files
+from texseg.app.report import Report, Row
 from texseg.app.results import Result, Source
 from texseg.io import ENDINGS
 
@@ -33,26 +34,50 @@ class Recipe:
     method: str = "strokes"
     options: dict[str, Any] = field(default_factory=dict)
     model: Any = None
+    mask: np.ndarray | None = None
+
+    @property
+    def classes(self) -> list[int]:
+        """Return the numbers that mean the same in every result."""
+        return np.asarray(self.model.classes).tolist() if self.method == TAUGHT else []
 
     def apply(self, source: Source) -> Result:
         """Segment a source at its full size."""
         if self.method == TAUGHT:
-            return Result(source, self.model.predict(source.image), classes=True)
-        return Result(source, METHODS[self.method](source.image, **self.options))
+            labels, novelty = self.model.predict(source.image, mask=self.mask, return_novelty=True)
+            return Result(source, labels, True, novelty)
+        masking = {} if self.mask is None else {"mask": self.mask}
+        check_options(self.method, masking)
+        return Result(source, METHODS[self.method](source.image, **self.options, **masking))
 
 
-@dataclass
-class Report:
-    """What a run did. It keeps the first result, to show."""
+def run_batch(
+    source: str | Path, output: str | Path | None = None, *, value_range: Any = None, **choices: Any
+) -> Report:
+    """Segment a file or a folder of them, and save the results with a summary and an overview.
 
-    first: Result | None = None
-    failures: dict[str, str] = field(default_factory=dict)  # reasons, by the file's name
+    Parameters
+    ----------
+    source : path
+        An image file, a TIFF of several frames, or a folder of such files.
+    output : path, optional
+        The folder for the results. Without it, only the first image is segmented.
+    value_range : (black, white), optional
+        For the table and the SVG.
+    **choices
+        `method`, and its options; or `example` and `scribbles`, a path or a list of paths each,
+        to learn classes from. `mask` is the path of an image that is black where every file is to
+        be left out. A choice of None is not set.
 
-    def check(self) -> None:
-        """Raise an error if any file failed, so that papermill exits with a status of 1."""
-        if self.failures:
-            reasons = "".join(f"\nNot saved: {name}. {why}" for name, why in self.failures.items())
-            raise RuntimeError(f"{len(self.failures)} of the files failed.{reasons}")
+    Returns
+    -------
+    Report
+        `show()` shows it in a notebook, and `check()` raises an error if any file failed.
+    """
+    aids = [
+        path for key in ("scribbles", "mask") for path in parameters.paths(key, choices.get(key))
+    ]
+    return run(sources(source, aids), output, recipe(**choices), value_range)
 
 
 def defaults(method: str) -> dict[str, Any]:
@@ -63,30 +88,49 @@ def defaults(method: str) -> dict[str, Any]:
     return {option.name: option.default for option in options}
 
 
+def check_options(method: str, options: dict[str, Any]) -> None:
+    """Refuse options that a method does not have."""
+    if foreign := sorted(options.keys() - defaults(method).keys()):
+        raise ValueError(f"method={method!r} does not take {foreign}; leave them at None.")
+
+
 def recipe(
     method: str | None = None, example: object = None, scribbles: object = None, **options: Any
 ) -> Recipe:
-    """Check the notebook's parameters, of which None are not set, and learn from any examples."""
-    examples, marked = (
-        parameters.paths("example", example),
-        parameters.paths("scribbles", scribbles),
-    )
-    method = method or ("textures" if examples or marked else "strokes")
-    given = {name: value for name, value in options.items() if value is not None}
-    if foreign := sorted(given.keys() - defaults(method).keys()):
-        raise ValueError(f"method={method!r} does not take {foreign}; leave them at None.")
+    """Check the choices, of which None are not set, and learn from any examples."""
+    examples = parameters.paths("example", example)
+    marked = parameters.paths("scribbles", scribbles)
+    given = {name: value for name, value in options.items() if value not in (None, "")}
+    if examples or marked:
+        if method not in (None, "", "textures"):
+            raise ValueError(f"method={method!r} learns nothing from an example; leave it at None.")
+        if foreign := sorted(given.keys() - {"n_textures", "adapt", "mask"}):
+            raise ValueError(f"An example sets the scale and the method; leave {foreign} at None.")
+        mask = read_mask(given.pop("mask", None))
+        return Recipe(TAUGHT, {}, taught_model(examples, marked, mask, given), mask)
+    check_options(method := method or "strokes", given)
     if method == "gmrf" and "n_textures" not in given:
         raise ValueError("method='gmrf' cannot find the number of textures; set n_textures.")
-    if not examples and not marked:
-        return Recipe(method, given)
-    if method != "textures":
-        raise ValueError(f"method={method!r} learns nothing from an example; leave it at None.")
-    if "scale" in given:
-        raise ValueError("An example sets the scale; leave `scale` at None.")
-    return Recipe(TAUGHT, model=taught_model(examples, marked, given))
+    mask = read_mask(given.pop("mask", None))
+    return Recipe(method, given, None, mask)
 
 
-def taught_model(examples: list[str], scribbles: list[str], options: dict[str, Any]) -> Any:
+def read_mask(path: object) -> np.ndarray | None:
+    """Return where a file is neither black nor transparent."""
+    if path is None:
+        return None
+    file = samples.existing_file(parameters.path("mask", path), ())
+    pixels, _ = (
+        np.atleast_3d(np.ma.filled(texseg.read_image(file), 0)),
+        scribble_files.stored_indices(file),
+    )
+    mask = np.asarray((pixels[..., :3] > 0).any(axis=2) & pixels[..., 3:].all(axis=2))
+    if not mask.any():
+        raise ValueError(f"The mask {file} leaves nothing: it is all black or transparent.")
+    return mask
+
+
+def taught_model(examples: list[str], scribbles: list[str], mask: Any, options: Any) -> Any:
     """Fit a model to example images, with their scribbles or a number of textures."""
     if len(examples) != len(scribbles) and (scribbles or "n_textures" not in options):
         raise ValueError(
@@ -94,29 +138,38 @@ def taught_model(examples: list[str], scribbles: list[str], options: dict[str, A
             "give `example` and `scribbles` in pairs, or `example` with `n_textures`."
         )
     images = [samples.picture(example) for example in examples]
+    masks = [mask if np.shape(mask) == image.shape[:2] else None for image in images]
     if not scribbles:
-        return texseg.fit_textures(images, **options)
-    marks, colours = scribble_files.read(scribbles, images)
-    for number, colour in sorted(colours.items()):
-        print(f"Class {number} is painted in {colour}.")
-    return texseg.fit_textures(images, marks, **options)
+        return texseg.fit_textures(images, mask=masks, **options)
+    marks, painted = scribble_files.read(scribbles, images)
+    numbers, counts = np.unique(np.concatenate([m[m > 0] for m in marks]), return_counts=True)
+    for number, count in zip(numbers.tolist(), counts, strict=True):
+        paint = f"painted in {painted[number]} and " if number in painted else ""
+        name = dict(enumerate(pictures.PENS, 1)).get(number, "a darker colour")
+        print(f"Class {number} has {count} marks, {paint}shown in {name} ({pictures.ink(number)}).")
+    if len(numbers) == 1:
+        raise ValueError(
+            f"Only one class is marked in {', '.join(scribbles)}, where 0 is unmarked. Mark a "
+            "second, or save a full mask of two classes in black and white."
+        )
+    return texseg.fit_textures(images, marks, mask=masks, **options)
 
 
-def sources(source: object, scribbles: object = None) -> list[str | Path]:
-    """Return the images of a folder, other than the scribbles, or else the one name or path."""
+def sources(source: object, aids: Sequence[str] = ()) -> list[str | Path]:
+    """Return the images of a folder, other than the `aids`, or else the one name or path."""
     path = parameters.path("source", source)
     folder = Path(path).expanduser()
     if not path or not folder.is_dir():
-        return [path]
-    images = samples.image_files(folder)
-    marked = {
-        Path(file).expanduser().resolve() for file in parameters.paths("scribbles", scribbles)
-    }
-    files = [file for file in images if file.resolve() not in marked]
+        return [path if path in samples.SHIPPED else samples.existing_file(path)]
+    images, others = samples.image_files(folder), {Path(f).expanduser().resolve() for f in aids}
+    if any(folder.glob("summary*.csv")):  # an earlier run's output
+        others |= {sheet.resolve() for sheet in folder.glob("overview*.png")}
+    files = [file for file in images if file.resolve() not in others]
     for other in sorted(set(folder.iterdir()).difference(files)):
         if other.name[0] != ".":
             kind = "a folder" if other.is_dir() else "no image ending"
-            print(f"Skipped {other.name}: {'the scribbles' if other in images else kind}")
+            aid = "scribbles, a mask or an overview"
+            print(f"Skipped {other.name}: {aid if other in images else kind}")
     if not files:
         endings = ", ".join(sorted(ENDINGS))
         raise ValueError(f"{folder.absolute()} holds no image file that ends in one of {endings}.")
@@ -133,35 +186,47 @@ def run(
     files: Sequence[str | Path], output: object, recipe: Recipe, value_range: Any = None
 ) -> Report:
     """Segment and save each file, whatever becomes of the others; without `output`, the first."""
-    folder = parameters.path("output", output)
+    folder, report = parameters.path("output", output), Report(recipe)
     if not folder:
         print("Nothing is saved, as no output folder is set.")
-        return Report(recipe.apply(Source(files[0])))
-    saving.check_writable(folder)
-    report, rows = Report(), []
-    for number, file in enumerate(tqdm(files, unit="file", file=sys.stdout), start=1):
-        row = saving.Row(Path(file).name)
-        try:
-            result = recipe.apply(Source(file))
-            saved = save(result, folder, value_range)
-        except Exception as error:
-            report.failures[row.file] = reason(error)
-            print(f"[{number}/{len(files)}] {row.file}: FAILED. {reason(error)}", flush=True)
-        else:
-            report.first = report.first or result
-            row = saving.Row(row.file, saved.name, result.shares() if result.classes else {})
-            print(f"[{number}/{len(files)}] {result.caption()}, in {saved}", flush=True)
-        rows.append(row)
-    print(f"{len(files) - len(report.failures)} of {len(files)} saved.")
-    if recipe.method == TAUGHT and report.first:
-        print(f"Each class's share of each file is in {saving.save_summary(rows, folder)}")
+        return Report(recipe, recipe.apply(Source(files[0])))
+    with saving.draft(folder, "trial"):
+        pass  # a folder in which nothing can be saved is refused before any work
+    try:
+        for number, file in enumerate(tqdm(files, unit="file", file=sys.stdout), start=1):
+            name, count = Path(file).name, f"[{number}/{len(files)}]"
+            try:
+                rows = run_file(file, folder, report, value_range, count)
+            except Exception as error:
+                report.failures[name] = reason(error)
+                print(f"{count} {name}: FAILED. {reason(error)}", flush=True)
+                rows = [{"title": name, "error": saving.inert(reason(error))}]
+            report.add([row | {"file": saving.inert(name)} for row in rows], folder)
+    finally:
+        report.save_sheets()
+        saved = len({row["file"] for row in report.rows if "error" not in row})
+        print(f"{saved} of {len(files)} saved in {Path(folder).expanduser().absolute()}.")
+        if report.summary:
+            print("See", ", ".join(file.name for file in [report.summary, *report.sheets]))
+        report.warn()
     return report
 
 
-def save(result: Result, output: str | Path, value_range: Any = None) -> Path:
-    """Write a result into a new folder under `output`, and return that."""
-    source = result.source
-    return saving.save(source.image, result.labels, output, source.name, source.place, value_range)
+def run_file(
+    file: str | Path, output: str, report: Report, value_range: Any, count: str
+) -> list[Row]:
+    """Segment and save a file frame by frame, and return its rows."""
+    source, rows, first = Source(file), [], report.first
+    with saving.draft(output, source.name.replace(".", "_")) as folder:
+        for frame in source.frames():
+            result = report.recipe.apply(frame)
+            overlay = saving.write_frame(folder, result, source.header, value_range)
+            rows.append(report.row(result) | {"overlay": overlay})
+            first = first or result
+            print(count, result.caption(), flush=True)
+        saved, report.first = saving.publish(folder), first
+    name = saving.inert(saved.name)
+    return [row | {"folder": name, "overlay": saved / row["overlay"]} for row in rows]
 
 
 def reason(error: BaseException) -> str:

@@ -26,15 +26,9 @@ class Chooser(ui.Box):
         names: Sequence[str] = (),
     ) -> None:
         self.load, self.fail = load, fail
-        self.path = ui.Combobox(
-            description=what,
-            options=list(names),
-            placeholder=f"a path{', or a name such as ' + names[0] if names else ''}; then Enter",
-            tooltip=f"A relative path starts from {Path.cwd()}",
-            continuous_update=False,
-            style=LABEL,
-            layout={"width": "32em"},
-        )
+        hint = f"a path{', or a name such as ' + names[0] if names else ''}; then Enter"
+        self.path = widgets.source("", names, description=what, placeholder=hint, style=LABEL)
+        self.path.layout.width = "32em"
         self.upload = ui.FileUpload(
             description=f"Upload {what}",
             tooltip=f"Choose the {what} on your computer",

@@ -1,54 +1,65 @@
 """A loaded image and its labels: the one thing that is both shown and saved."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 import texseg
+from texseg._core.image import Picture, as_array
 from texseg._core.tones import as_bytes
-from texseg.app import samples, scribble_files
-from texseg.app.pictures import borders, coloured
-from texseg.app.saving import georeference
+from texseg.app import pictures, samples
+from texseg.app.headers import Header, read_header
 
 VIEW_SIDE = 720  # pixels on screen, along the longer side, if the window has room
-TINT = 0.4  # how much of its region's colour a pixel takes
 
 
 class Source:
-    """A file, a sample or a named array, with what is needed to show it and save its results."""
+    """A file's first frame, a sample or a named array, with what is needed to show and save it."""
 
     def __init__(self, source: str | Path, image: np.ndarray | None = None) -> None:
-        self.image = samples.picture(source) if image is None else image
-        self.name, is_file = Path(source).name, image is None and source not in samples.PHOTOGRAPHS
-        self.place = georeference(source) if is_file else {}
+        self.image = samples.picture(source) if image is None else as_array(image)
+        self.name, self.frame = Path(source).name, 1
+        is_file = image is None and source not in samples.SHIPPED
+        self.file = samples.existing_file(source) if is_file else None
+        self.header = read_header(self.file) if self.file else Header()
         self.height, self.width = self.image.shape[:2]
+
+    @property
+    def title(self) -> str:
+        """Return the name, and the frame if there are several."""
+        count = math.prod(self.header.stack)
+        return f"{self.name}, frame {self.frame} of {count}" if count > 1 else self.name
+
+    @cached_property
+    def rgba(self) -> np.ndarray:
+        """Return the image as it is shown."""
+        return as_bytes(self.image)
 
     @cached_property
     def view(self) -> np.ndarray:
-        """Return the image as RGBA bytes, reduced to fit the screen."""
-        picture = Image.fromarray(as_bytes(self.image))
-        picture.thumbnail((VIEW_SIDE, VIEW_SIDE), Image.Resampling.BOX)
-        return np.array(picture)
+        """Return the image as it is shown, reduced to fit the screen."""
+        return pictures.reduced(self.rgba, VIEW_SIDE).view(Picture)
 
-    def viewed(self, labels: np.ndarray) -> np.ndarray:
-        """Return the label under the middle of each pixel of `view`."""
-        rows, columns = (
-            ((np.arange(shown) + 0.5) * side / shown).astype(int)
-            for shown, side in zip(self.view.shape[:2], labels.shape, strict=True)
-        )
-        return labels[np.ix_(rows, columns)]
+    def frames(self) -> Iterator["Source"]:
+        """Yield each frame of the file in turn."""
+        if self.file is None or self.header.stack == (1, 1):
+            yield self
+            return
+        for number, image in enumerate(texseg.read_frames(self.file), start=1):
+            source = Source(self.name, image)
+            source.header, source.frame = self.header, number
+            yield source
 
-    def with_scribbles(self, marks: np.ndarray, ground: np.ndarray | None = None) -> np.ndarray:
-        """Draw scribbles over the view, or over `ground`. Each shows, however thin it is."""
-        picture = np.array(self.view if ground is None else ground)
-        y, x = np.nonzero(marks)
-        rows, columns = y * len(picture) // self.height, x * picture.shape[1] // self.width
-        picture[rows, columns, :3] = scribble_files.coloured(marks[y, x])
-        picture[rows, columns, 3] = 255
+
+def as_source(picture: Source | str | Path | np.ndarray) -> Source:
+    """Return a `Source` for a path, a sample's name or an image."""
+    if isinstance(picture, Source):
         return picture
+    return Source(picture) if isinstance(picture, str | Path) else Source("image", picture)
 
 
 @dataclass
@@ -58,31 +69,33 @@ class Result:
     source: Source
     labels: np.ndarray
     classes: bool = False
+    novelty: float | None = None
 
     def summary(self) -> str:
-        """Say how many segments or classes there are."""
-        if self.classes:
-            return ", ".join(f"class {n}: {share:.1%}" for n, share in self.shares().items())
-        return f"{self.labels.max()} segment{'s' * (self.labels.max() != 1).item()}"
+        """Say how many segments there are, or each class's share."""
+        if not self.classes:
+            return f"{self.labels.max()} segment{'s' * (self.labels.max() != 1).item()}"
+        total = sum(self.areas.values())
+        shares = ", ".join(f"class {n}: {area / total:.1%}" for n, area in self.areas.items())
+        return shares if self.novelty is None else f"{shares}; novelty {self.novelty:.1f}"
 
     def caption(self) -> str:
         """Name the image, and say what was found."""
-        return f"{self.source.name}, {self.source.width} × {self.source.height}: {self.summary()}"
+        return f"{self.source.title}, {self.source.width} × {self.source.height}: {self.summary()}"
 
-    def shares(self) -> dict[int, float]:
-        """Return each label's share of the pixels that are not left out."""
-        areas = np.bincount(self.labels.ravel())[1:]
-        return {int(n) + 1: float(areas[n] / areas.sum()) for n in np.flatnonzero(areas)}
+    @cached_property
+    def areas(self) -> dict[int, int]:
+        """Return the pixels of each label that is there."""
+        counts = np.bincount(self.labels.ravel())[1:]
+        return {int(n) + 1: int(counts[n]) for n in np.flatnonzero(counts)}
 
-    def regions(self) -> np.ndarray:
-        """Return the view with each region tinted, and outlined in its full colour."""
-        view, labels = self.source.view, self.source.viewed(self.labels)
-        colours = scribble_files.coloured(labels) if self.classes else coloured(labels)
-        blend = Image.blend(Image.fromarray(view).convert("RGB"), Image.fromarray(colours), TINT)
-        tinted = np.where(borders(labels)[..., None], colours, np.asarray(blend))
-        return np.dstack([tinted, view[..., 3] * (labels > 0)])
+    def over(self, rgba: np.ndarray) -> np.ndarray:
+        """Return the regions over a picture of the source, of any size."""
+        palette = pictures.CLASSES if self.classes else pictures.SEGMENTS
+        return pictures.tinted(rgba, self.labels, palette)
 
-    def pictures(self) -> dict[str, np.ndarray]:
+    def panels(self) -> dict[str, np.ndarray]:
         """Return the titled pictures that stand for the result on screen."""
-        painting = texseg.paint(self.source.view, self.source.viewed(self.labels))
-        return {"Original": self.source.view, "Regions": self.regions(), "Painting": painting}
+        view = self.source.view
+        painting = texseg.paint(view, pictures.sampled(self.labels, view.shape))
+        return {"Original": view, "Regions": self.over(view), "Painting": painting}

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
-from texseg.io import ENDINGS, read_image
+from texseg.io import ENDINGS, read_frames
 
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket", "camera")  # shipped with scikit-image
+SHIPPED = (*PHOTOGRAPHS, "brick", "grass", "gravel")
 
 
 def image_files(folder: Path, recursive: bool = False) -> list[Path]:
@@ -40,11 +41,10 @@ def existing_file(source: str | Path, names: Sequence[str] = PHOTOGRAPHS) -> Pat
         cause = f"{file} is a folder"
     else:
         cause = f"There is no {file.name} in {file.parent}"
-    raise FileNotFoundError(
-        f"{cause}. Give the path of an image file, or a name ({', '.join(names)})."
-    )
+    advice = f"Give a path from {Path.cwd()}, or a full one"
+    raise FileNotFoundError(f"{cause}. {advice}{', or a name: ' * bool(names)}{', '.join(names)}.")
 
 
 def picture(source: str | Path) -> np.ndarray:
-    """Return a photograph by its name, or else read the file."""
-    return named(source) if source in PHOTOGRAPHS else read_image(existing_file(source))
+    """Return a photograph by its name, or else read the file, or the first of its frames."""
+    return named(source) if source in SHIPPED else next(read_frames(existing_file(source)))

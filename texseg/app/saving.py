@@ -3,12 +3,13 @@
 import csv
 import errno
 import itertools
+import json
 import math
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -17,77 +18,39 @@ from PIL import Image
 import texseg
 from texseg._core.image import Bands, in_any_band, take_apart
 from texseg._core.tones import picture_range, value_ranges
-from texseg.io import upright
-from texseg.io.tiff import ORIENTATION
+from texseg.app.headers import TIFF_UNITS, Header, Tags
+from texseg.app.results import Result
+from texseg.io.tiff import ORIENTATION, upright
 
-# Pixel scale, tie points, transformation, the coordinate system's three tags, and RPCs.
-GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 UNDO_TURN = {6: 8, 8: 6}  # every other orientation undoes itself
-Tags = Mapping[int, tuple[Any, ...]]  # by code, as tifffile's `extratags`
 
 
-class Row(NamedTuple):
-    """A file's line in the summary. One that failed has no folder and no shares."""
-
-    file: str
-    folder: str = ""
-    shares: Mapping[int, float] = {}
-
-
-def georeference(file: str | Path) -> Tags:
-    """Return the tags that place a GeoTIFF on the earth; other files have none."""
-    try:
-        tiff = tifffile.TiffFile(Path(file).expanduser())
-    except tifffile.TiffFileError:
-        return {}
-    with tiff:
-        tags = tiff.pages.first.tags
-        if not any(code in tags for code in GEO_TAGS):
-            return {}
-        return {  # text is copied as raw bytes, because the keys point into it by position
-            tag.code: tag.astuple()
-            if tag.dtype == tifffile.DATATYPE.ASCII
-            else (tag.code, tag.dtype, tag.count, np.ravel(tag.value).tolist(), True)
-            for tag in tags
-            if tag.code in (*GEO_TAGS, ORIENTATION)
-        }
-
-
-def save(
-    image: np.ndarray,
-    labels: np.ndarray,
-    output: str | Path,
-    name: str,
-    place: Tags | None = None,
-    value_range: Any = None,
-) -> Path:
-    """Write labels, painting, SVG and table into a new folder, a_png for a.png, and return it."""
-    place = place or {}
-    with draft(output, name.replace(".", "_")) as folder:
-        folder.mkdir()
-        write_tiff(folder / "labels.tif", labels, place)
-        write_painting(folder, texseg.paint(image, labels), place)
-        svg = texseg.paint_svg(image, labels, value_range=value_range)
-        (folder / "painting.svg").write_text(svg, "utf-8")
-        try:
-            table = texseg.stroke_table(image, labels, value_range=value_range)
-        except ValueError:  # the type states no range, so take that of the SVG
-            shown = value_ranges(take_apart(image, None, None)[0], picture_range)
-            table = texseg.stroke_table(image, labels, value_range=shown)
-        write_csv(folder / "table.csv", table, zip(*map(rounded, table.values()), strict=True))
+def save(result: Result, output: str | Path, value_range: Any = None) -> Path:
+    """Write one result into a new folder, a_png for a.png, and return that."""
+    with draft(output, result.source.name.replace(".", "_")) as folder:
+        write_frame(folder, result, result.source.header._replace(stack=(1, 1)), value_range)
         return publish(folder)
 
 
-def save_summary(rows: Sequence[Row], output: str | Path) -> Path:
-    """Write each class's share of each file to a new summary.csv, and return its path."""
-    classes = sorted({number for row in rows for number in row.shares})
-    lines = []
-    for file, folder, shares in rows:
-        cells = [round(shares.get(number, 0.0), 6) if shares else "" for number in classes]
-        lines.append([inert(file), inert(folder), *cells])
-    with draft(output, "summary.csv") as table:
-        write_csv(table, ["file", "folder", *(f"share_{number}" for number in classes)], lines)
-        return publish(table)
+def write_frame(folder: Path, result: Result, header: Header, value_range: Any) -> str:
+    """Add a frame to the labels and the table, write its pictures, and name its overlay."""
+    image, labels, frame = result.source.image, result.labels, result.source.frame
+    folder.mkdir(exist_ok=True)
+    number = f"-{frame}" if frame > 1 else ""
+    write_labels(folder / "labels.tif", labels, header)
+    write_picture(folder, f"overlay{number}", result.over(result.source.rgba), {})
+    write_picture(folder, f"painting{number}", texseg.paint(image, labels), header.georeference)
+    svg = texseg.paint_svg(image, labels, value_range=value_range)
+    (folder / f"painting{number}.svg").write_text(svg, "utf-8")
+    try:
+        table = texseg.stroke_table(image, labels, value_range=value_range)
+    except ValueError:  # the type states no range, so take that of the SVG
+        shown = value_ranges(take_apart(image, None, None)[0], picture_range)
+        table = texseg.stroke_table(image, labels, value_range=shown)
+    if header.stack != (1, 1):
+        table["frame"] = np.full(len(table["label"]), frame)
+    append_csv(folder / "table.csv", table, zip(*map(rounded, table.values()), strict=True))
+    return f"overlay{number}.png"
 
 
 def save_bytes(content: bytes, output: str | Path, name: str) -> Path:
@@ -111,12 +74,6 @@ def draft(output: str | Path, name: str) -> Iterator[Path]:
         yield Path(hidden.name) / name
 
 
-def check_writable(output: str | Path) -> None:
-    """Refuse a folder in which nothing could be saved."""
-    with draft(output, "trial"):
-        pass
-
-
 def publish(finished: Path) -> Path:
     """Move a draft, in one step, to the first free name of a, a-2, a-3 and so on."""
     for number in itertools.count(1):
@@ -135,28 +92,39 @@ def publish(finished: Path) -> Path:
     return target
 
 
-def write_painting(folder: Path, painting: np.ndarray, place: Tags) -> None:
+def write_labels(file: Path, labels: np.ndarray, header: Header) -> None:
+    """Add a page. A unit that TIFF lacks, and the shape of a stack, are stated as ImageJ does."""
+    unit = next((code for code, name in TIFF_UNITS.items() if name == header.unit), 1)
+    named: Any = {"unit": json.dumps(header.unit)[1:-1]} if header.resolution else {}
+    options: Any = {"resolution": header.resolution, "resolutionunit": unit}
+    if not file.exists() and (header.stack != (1, 1) or (named and unit == 1)):
+        shape = (*header.stack, *labels.shape)
+        options["description"] = tifffile.imagej_description(shape, "TZYX", **named)
+    write_tiff(file, labels, header.georeference, math.prod(header.stack), **options)
+
+
+def write_picture(folder: Path, stem: str, picture: np.ndarray, tags: Tags) -> None:
     """Write an 8-bit picture as PNG, and anything else as TIFF, with its values and its mask."""
-    pixels = np.ma.getdata(painting)
+    pixels = np.ma.getdata(picture)
     if pixels.dtype not in (np.uint8, bool) or isinstance(pixels, Bands):
-        write_tiff(folder / "painting.tif", painting, place)
+        write_tiff(folder / f"{stem}.tif", picture, tags)
         return
-    picture = Image.fromarray(pixels)
-    if np.ma.is_masked(painting):
-        rgba = np.array(picture.convert("RGBA"))
-        rgba[masked_pixels(painting)] = 0
-        picture = Image.fromarray(rgba)
-    picture.save(folder / "painting.png", compress_level=3)
+    png = Image.fromarray(pixels)
+    if np.ma.is_masked(picture):
+        rgba = np.array(png.convert("RGBA"))
+        rgba[masked_pixels(picture)] = 0
+        png = Image.fromarray(rgba)
+    png.save(folder / f"{stem}.png", compress_level=1)
 
 
-def write_tiff(file: Path, array: np.ndarray, tags: Tags) -> None:
-    """Write an array so that `read_image` and a GIS read it back as it is."""
+def write_tiff(file: Path, array: np.ndarray, tags: Tags, pages: int = 1, **options: Any) -> None:
+    """Add one of `pages` arrays to a file, so that `read_image` and a GIS read it back as it is."""
     if ORIENTATION in tags:  # a GIS ignores this tag, so the rows must lie as in the scene's file
-        (turn,) = tags[ORIENTATION][3]
+        turn = tags[ORIENTATION][3]
         array = upright(array, UNDO_TURN.get(turn, turn))
     pixels = np.ma.getdata(array)
     is_colour = pixels.ndim == 3 and not isinstance(pixels, Bands)
-    with tifffile.TiffWriter(file, bigtiff=pixels.nbytes > 2**31) as tiff:
+    with tifffile.TiffWriter(file, bigtiff=pages * pixels.nbytes > 2**31, append="force") as tiff:
         tiff.write(
             pixels,
             photometric="rgb" if is_colour else "minisblack",
@@ -164,6 +132,7 @@ def write_tiff(file: Path, array: np.ndarray, tags: Tags) -> None:
             extratags=list(tags.values()),
             compression="zlib",
             metadata=None,
+            **options,
         )
         if np.ma.is_masked(array):
             tiff.write(~masked_pixels(array), photometric="mask", subfiletype=4, metadata=None)
@@ -174,10 +143,10 @@ def masked_pixels(array: np.ndarray) -> np.ndarray:
     return in_any_band(np.atleast_3d(np.ma.getmaskarray(array)))
 
 
-def write_csv(file: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a table in UTF-8."""
-    with file.open("w", newline="", encoding="utf-8", errors="backslashreplace") as stream:
-        csv.writer(stream).writerows(itertools.chain([header], rows))
+def append_csv(file: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """Add rows to a table in UTF-8, after the header if they are its first."""
+    with file.open("a", newline="", encoding="utf-8", errors="backslashreplace") as stream:
+        csv.writer(stream).writerows(itertools.chain([] if stream.tell() else [header], rows))
 
 
 def rounded(column: np.ndarray) -> list[float]:
@@ -187,5 +156,5 @@ def rounded(column: np.ndarray) -> list[float]:
 
 
 def inert(name: str) -> str:
-    """Return a file's name, as ./name if a spreadsheet would take it for a formula."""
+    """Return a name, as ./name if a spreadsheet would take it for a formula."""
     return f"./{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

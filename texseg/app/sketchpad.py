@@ -1,206 +1,214 @@
 """The widget of scribbles.ipynb: draw on a picture, and see the regions follow."""
 
+import io
+import zlib
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import anywidget
 import ipywidgets as ui
 import numpy as np
-from ipycanvas import Canvas, hold_canvas
-from PIL import Image, ImageDraw
+import traitlets
+from PIL import Image
 
 import texseg
-from texseg.app import batch, samples, saving, scribble_files, widgets
-from texseg.app.choosing import LABEL, MISHAPS, ROW, WHOLE, Chooser, Saver
-from texseg.app.results import VIEW_SIDE, Result, Source
+from texseg._core.image import as_plane
+from texseg.app import batch, pictures, samples, saving, scribble_files, widgets
+from texseg.app.choosing import MISHAPS, Chooser, Saver
+from texseg.app.results import Result, Source, as_source
+from texseg.app.scribble_files import encode
 
-ERASER = 0
-Point = tuple[float, float]  # x and y on the canvas
+DRAFTS = Path(".ipynb_checkpoints/texseg")  # keeps scribbles from each change until they are saved
+
+
+class Canvas(anywidget.AnyWidget):
+    """The tools and the picture. sketchpad.js sends whole strokes, and asks for what is in view."""
+
+    _esm = (Path(__file__).parent / "sketchpad.js").read_text("utf-8")
+    _css = (Path(__file__).parent / "sketchpad.css").read_text("utf-8")
+    ground = traitlets.Bytes().tag(sync=True)  # the reduced picture, shown until a view arrives
+    state: Any = traitlets.Dict().tag(sync=True)
+
+
+class Sheet(NamedTuple):
+    """A picture with its scribbles as PNGs, which take little room in the history."""
+
+    source: Source
+    key: str  # names the picture by its content, to the browser and among the drafts
+    scribbles: bytes
+    saved: bytes  # the scribbles as they were last loaded or saved
 
 
 class Sketchpad(ui.VBox):
-    """A picture under a clear canvas, which takes the mouse and shows the stroke in progress.
+    """Draw classes on a picture: a path, a sample's name or an image.
 
-    The scribbles are kept at the image's full size, and the picture is redrawn from them.
+    `scribbles` is a path or an integer image to go on from. Save writes under `output`, with
+    `value_range` as black and white for the table and the SVG. `marks` holds the scribbles.
     """
 
-    def __init__(self, source: Source, marks: np.ndarray | None, output: str = "output") -> None:
-        self.points: list[Point] = []  # of the stroke in progress
-        self.notice, self.caption = widgets.Notice(), widgets.Line()
+    def __init__(
+        self,
+        picture: Any = "coffee",
+        scribbles: Any = None,
+        output: str | Path = "output",
+        value_range: Any = None,
+    ) -> None:
+        self.value_range, self.drafts, self.version = value_range, DRAFTS.absolute(), 0
+        self.history: list[Sheet] = []
+        self.notice = widgets.Notice(layout={"height": "3em", "overflow": "auto"})
+        self.canvas, self.caption = Canvas(), widgets.Line()
+        self.canvas.on_msg(self.receive)
         self.chooser = Chooser("picture", self.load, self.notice.say, samples.PHOTOGRAPHS)
         self.importer = Chooser("scribbles", self.load_marks, self.notice.say)
-        self.saver = Saver(output, "Write the scribbles, and the regions if there are any")
-        layer = {"grid_area": "1 / 1", "width": "100%", "height": "auto", "margin": "0"}
-        self.picture, self.canvas = ui.Image(layout=layer), Canvas(layout=layer)
-        self.stack = ui.GridBox([self.picture, self.canvas])
-        self.canvas.on_mouse_down(self.press)
-        self.canvas.on_mouse_move(self.drag)
-        self.canvas.on_mouse_up(self.release)
-        self.canvas.on_mouse_out(self.release)
-        self.canvas.on_touch_start(lambda touches: self.press(*touches[0]))
-        self.canvas.on_touch_move(lambda touches: self.drag(*touches[0]))
-        self.canvas.on_touch_end(lambda _: self.release(*self.points[-1]) if self.points else None)
-        tools = self.tools()
-        self.history: list[tuple[Source, np.ndarray]] = []  # with `sparse` scribbles
-        self.source, self.marks = (
-            source,
-            blank(source) if marks is None else marks.astype(np.uint16),
-        )
-        self.segment()
-        above = [self.chooser, self.importer, self.notice, *tools]
-        below = [self.caption, self.saver]  # their text would move the picture under the pen
-        super().__init__([*above, self.stack, *below])
+        self.saver = Saver(str(output), "Write the scribbles, and the regions if there are any")
+        source = as_source(picture)
+        if isinstance(scribbles, str | Path):
+            (scribbles,), _ = scribble_files.read([scribbles], [source.image])
+        self.start(source, scribbles)
+        parts = [self.chooser, self.importer, self.notice, self.canvas, self.caption, self.saver]
+        super().__init__(parts)
 
     def __repr__(self) -> str:
         return "Run this notebook (`make lab`) to use the widget."
 
-    def tools(self) -> list[ui.Box]:
-        """Make the rows of pens and buttons above the picture."""
-        self.pen, self.pens = 1, ui.Box(layout=ROW)
-        self.brush = ui.IntSlider(
-            5, 1, 30, description="brush", tooltip="The pen's width on screen", style=LABEL
-        )
-        self.undo = ui.Button(description="Undo", tooltip="Take back a step", layout=WHOLE)
-        self.clear = ui.Button(description="Clear", tooltip="Remove all scribbles", layout=WHOLE)
-        self.tinted = ui.Checkbox(True, description="show regions", indent=False, layout=WHOLE)
-        self.undo.on_click(self.go_back)
-        self.clear.on_click(lambda _: self.change(self.source, blank(self.source)))
-        self.tinted.observe(self.show, "value")
-        return [self.pens, ui.Box([self.brush, self.undo, self.clear, self.tinted], layout=ROW)]
+    def start(self, source: Source, marks: np.ndarray | None = None) -> None:
+        """Show a picture, with its unsaved scribbles, and name the other pictures with some."""
+        shape = source.height, source.width
+        marks = np.zeros(shape) if marks is None else as_plane("scribbles", marks, shape)
+        key, png = f"{source.name[:50]}.{zlib.crc32(source.rgba.data):08x}", encode(marks)
+        self.show(Sheet(source, key, png, png))
+        names = [Path(file.stem).stem for file in self.drafts.glob("*.png") if file != self.draft]
+        news = [f"Strokes on {name} are not saved; load it to get them back." for name in names]
+        if self.draft.exists():
+            self.change(np.array(Image.open(self.draft)))
+            news.insert(0, "Your unsaved strokes are back; Undo drops them.")
+        self.notice.say(" ".join(news))
+        self.update()
 
-    def offer_pens(self) -> None:
-        """Show a pen for each colour, and for any further class that the scribbles have."""
-        numbers = sorted({*range(1, len(scribble_files.COLOURS) + 1), *self.classes, self.pen})
-        numbers = [*(number for number in numbers if number != ERASER), ERASER]
-        if numbers != [button.number for button in self.pens.children]:
-            self.pens.children = [Pen(number) for number in numbers]
-            for button in self.pens.children:
-                button.on_click(self.take_pen)
-        for button in self.pens.children:
-            button.icon = "check" if button.number == self.pen else ""
-
-    def take_pen(self, button: "Pen") -> None:
-        """Draw the next strokes with this pen."""
-        self.pen = button.number
-        self.offer_pens()
-
-    def press(self, x: float, y: float) -> None:
-        """Start a stroke."""
-        self.points = [(x, y)]
-        self.canvas.stroke_style, self.canvas.line_width = ink(self.pen), self.brush.value
-        self.canvas.line_cap = "round"
-        self.drag(x, y)
-
-    def drag(self, x: float, y: float) -> None:
-        """Lengthen the stroke, if there is one."""
-        if self.points:
-            with hold_canvas():
-                self.canvas.stroke_line(*self.points[-1], x, y)
-            self.points.append((x, y))
-
-    def release(self, x: float, y: float) -> None:
-        """End the stroke, and add it to the scribbles."""
-        if self.points:
-            points, self.points = np.array([*self.points, (x, y)]), []
-            scale = np.divide(self.marks.shape[::-1], (self.canvas.width, self.canvas.height))
-            covered = stroke(points * scale, self.brush.value * scale.max(), self.marks.shape)
-            self.change(self.source, np.where(covered, self.pen, self.marks))
-            self.canvas.clear()
+    def show(self, sheet: Sheet) -> None:
+        """Make a sheet the present one. Its regions are found when they are next needed."""
+        self.sheet, self.source, self.is_stale = sheet, sheet.source, True
+        self.marks = np.array(Image.open(io.BytesIO(sheet.scribbles)), np.uint16)
+        self.draft = self.drafts / f"{sheet.key}.png"
+        self.notice.say("")
+        self.saver.offer(self.save if self.marks.any() else None)
 
     def load(self, file: str | Path) -> None:
-        """Switch to another picture, without scribbles."""
+        """Switch to another picture."""
         source = Source(file)
-        self.change(source, blank(source))
+        self.history.append(self.sheet)
+        self.start(source)
 
     def load_marks(self, file: str | Path) -> None:
         """Replace the scribbles with those of a file."""
         (marks,), _ = scribble_files.read([file], [self.source.image])
-        self.change(self.source, marks)
+        self.change(marks, saved=encode(marks))
+        self.update()
 
-    def change(self, source: Source, marks: np.ndarray) -> None:
+    def change(self, marks: np.ndarray, **more: Any) -> None:
         """Take a step that Undo can take back."""
-        if source is not self.source or not np.array_equal(marks, self.marks):
-            self.history.append((self.source, sparse(self.marks)))
-            self.source, self.marks = source, marks.astype(np.uint16)
-        self.segment()
+        sheet = self.sheet._replace(scribbles=encode(marks), **more)
+        if sheet != self.sheet:
+            self.history.append(self.sheet)
+        self.show(sheet)
+        self.keep_draft()
 
-    def go_back(self, _button: object = None) -> None:
-        """Return to the picture and the scribbles before the last step."""
-        if self.history:
-            self.source, (places, numbers) = self.history.pop()
-            self.marks = blank(self.source)
-            self.marks.flat[places] = numbers
+    def keep_draft(self) -> None:
+        """Keep unsaved scribbles on disk, where they outlast the kernel."""
+        if self.sheet.scribbles != self.sheet.saved and self.marks.any():
+            with saving.draft(self.drafts, "new.png") as file:
+                file.write_bytes(self.sheet.scribbles)
+                file.replace(self.draft)
+        elif self.draft.exists():
+            self.draft.unlink()
+
+    def receive(self, _canvas: Canvas, message: dict[str, Any], _buffers: object = None) -> None:
+        """Do what the browser asks. Only a request for a view starts the work on the regions."""
+        view = []
+        try:
+            if message["picture"] != self.sheet.key:  # it was meant for the picture before
+                self.update()
+            elif message["do"] == "view":
+                view = [widgets.png_bytes(self.view(**message["view"]))]
+            elif message["do"] == "draw":
+                covered = stroke(np.array(message["points"]), message["width"], self.marks.shape)
+                self.change(np.where(covered, np.uint16(message["pen"]), self.marks))
+            elif message["do"] == "clear":
+                self.change(np.zeros_like(self.marks))
+            elif message["do"] == "undo" and self.history:
+                self.show(self.history.pop())
+                self.keep_draft()
+        except MISHAPS as error:
+            self.notice.say(batch.reason(error))
+        if message["do"] == "view":
+            self.canvas.send({"id": message["id"], "version": self.version}, view)
+
+    def view(self, box: list[int], size: list[int], regions: bool, scribbles: bool) -> np.ndarray:
+        """Return a part of the picture at its size on screen, with the regions up to date."""
+        self.update()
+        left, top, right, bottom = box
+        part = np.s_[top:bottom, left:right]
+        shown = np.array(
+            Image.fromarray(self.source.rgba[part]).resize((size[0], size[1]), Image.Resampling.BOX)
+        )
+        if regions and self.result:
+            shown = pictures.tinted(shown, self.result.labels[part], pictures.CLASSES)
+        return pictures.scribbled(shown, self.marks[part]) if scribbles else shown
+
+    def update(self) -> None:
+        """Find the regions, unless nothing has changed."""
+        if self.is_stale:
             self.segment()
 
     def segment(self) -> None:
-        """Find the regions, if the scribbles allow it, and bring the screen up to date."""
-        self.classes = np.unique(self.marks[self.marks > 0]).tolist()
+        """Find the regions, if the scribbles allow any, and tell the browser."""
+        source, classes = self.source, np.unique(self.marks[self.marks > 0]).tolist()
         self.result: Result | None = None
-        self.notice.say("")
+        self.is_stale, self.version = False, self.version + 1
         try:
-            if len(self.classes) > 1:
-                labels = texseg.segment_textures(self.source.image, scribbles=self.marks)
-                self.result = Result(self.source, labels, classes=True)
+            if len(classes) > 1:
+                self.caption.say(f"Segmenting {source.title}…")
+                labels = texseg.segment_textures(source.image, scribbles=self.marks)
+                self.result = Result(source, labels, classes=True)
         except MISHAPS as error:
             self.notice.say(f"No regions. {batch.reason(error)}")
-        self.show()
-        self.offer_pens()
-        self.undo.disabled, self.clear.disabled = not self.history, not self.classes
-        self.tinted.disabled = self.result is None
-        self.saver.offer(self.save if self.classes else None)
-
-    def show(self, _change: object = None) -> None:
-        """Draw the scribbles over the regions, or over the bare picture."""
-        source, result = self.source, self.result
-        ground = result.regions() if result and self.tinted.value else source.view
-        self.picture.value = widgets.png_bytes(source.with_scribbles(self.marks, ground))
-        zoom = VIEW_SIDE / max(source.width, source.height)
-        width, height = (max(round(side * zoom), 1) for side in (source.width, source.height))
-        self.canvas.width, self.canvas.height = width, height
-        self.stack.layout.grid_template_columns = f"minmax(0, {width}px)"
-        prompt = f"{source.name}: draw on two classes or more, each with its own pen."
-        self.caption.say(result.caption() if result else prompt)
+        prompt = f"{source.title}: draw on two classes or more, each with its own pen."
+        self.caption.say(self.result.caption() if self.result else prompt)
+        pens = sorted({*range(1, len(pictures.PENS) + 1), *classes})
+        self.canvas.ground = widgets.png_bytes(source.view)
+        self.canvas.state = {
+            "picture": self.sheet.key,
+            "size": [source.width, source.height],
+            "pens": [[number, pictures.ink(number)] for number in pens],
+            "can": {"undo": bool(self.history), "clear": bool(classes)},
+            "version": self.version,
+        }
 
     def save(self, output: str) -> str:
-        """Save the scribbles, and the regions that are on screen; say where."""
-        name = f"{Path(self.source.name).stem}_scribbles.png"
-        file = saving.save_bytes(scribble_files.encode(self.marks), output, name)
-        regions = f", and the regions in {batch.save(self.result, output)}" if self.result else ""
-        return f"the scribbles as {file}{regions}"
+        """Save the scribbles and the regions; say where, and how to use them on a folder."""
+        self.update()
+        source, stem = self.source, Path(self.source.name).stem
+        file = saving.save_bytes(self.sheet.scribbles, output, f"{stem}_scribbles.png")
+        folder = self.result and saving.save(self.result, output, self.value_range)
+        example = source.file
+        if not (example and example.exists()):  # an upload, a sample or an array
+            with saving.draft(output, f"{stem}_example.tif") as copy:
+                saving.write_tiff(copy, source.image, {})
+                example = saving.publish(copy)
+        self.sheet = self.sheet._replace(saved=self.sheet.scribbles)
+        self.keep_draft()
+        regions = f", and the regions in {folder}" if folder else ""
+        lines = f"example = {str(example)!r}\nscribbles = {str(file)!r}"
+        return f"the scribbles{regions}. To label a folder, paste these parameters:\n{lines}"
 
 
-class Pen(ui.Button):
-    """A button in the colour of its class."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-        super().__init__(
-            description=f"class {number}" if number != ERASER else "eraser",
-            tooltip="Mark this class" if number != ERASER else "Rub scribbles out",
-            layout={"width": "6.2em", "padding": "0", "border_bottom": f"6px solid {ink(number)}"},
-        )
-
-
-def ink(number: int) -> str:
-    """Return a pen's colour, for the browser."""
-    colour = scribble_files.coloured(np.array(number)).tobytes().hex()
-    return f"#{colour}" if number != ERASER else "#bbbbbb"
-
-
-def stroke(points: np.ndarray, width: float, shape: tuple[int, ...]) -> np.ndarray:
+def stroke(points: np.ndarray, width: int, shape: tuple[int, ...]) -> np.ndarray:
     """Return the pixels that a round pen covers on its way through some points, (x, y) each."""
-    sheet = Image.new("1", (shape[1], shape[0]))
-    pen, pixels, reach = ImageDraw.Draw(sheet), np.floor(points), max(width - 1, 0) / 2
-    pen.line(pixels.ravel().tolist(), 1, max(round(width), 1))
-    for x, y in pixels.tolist():
-        pen.ellipse((x - reach, y - reach, x + reach, y + reach), 1)
+    sheet, offsets = Image.new("1", (shape[1], shape[0])), np.indices((width, width))
+    tip = Image.fromarray(np.hypot(*(offsets - (width - 1) / 2)) <= width / 2)
+    way = np.cumsum(np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T))
+    stops = np.linspace(0, way[-1], int(way[-1] / max(width / 16, 0.7)) + 2)
+    xs, ys = (np.floor(np.interp(stops, way, axis) - (width - 1) / 2) for axis in points.T)
+    for x, y in zip(xs, ys, strict=True):
+        sheet.paste(1, (int(x), int(y)), tip)
     return np.asarray(sheet)
-
-
-def blank(source: Source) -> np.ndarray:
-    """Return scribbles that mark nothing."""
-    return np.zeros((source.height, source.width), np.uint16)
-
-
-def sparse(marks: np.ndarray) -> np.ndarray:
-    """Return the places and the numbers of the marked pixels, which take little room."""
-    places = np.flatnonzero(marks)
-    return np.array([places, marks.flat[places]])

@@ -2,7 +2,8 @@
 
 import html
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as ui
@@ -15,6 +16,7 @@ from texseg.app.pictures import enlarged
 Drawing = tuple[Mapping[str, np.ndarray], str]  # titled pictures, and a caption
 ALPHAS = (1e-12, 1e-6, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1)
 STALE = "texseg-stale"  # a CSS class
+AUTO = "auto"  # stands for None, which a slider takes for no choice at all
 
 
 class Line(ui.HTML):
@@ -22,7 +24,7 @@ class Line(ui.HTML):
 
     def say(self, text: str) -> None:
         """Replace the text."""
-        self.value = html.escape(text)
+        self.value = html.escape(text).replace("\n", "<br>")
 
 
 class Notice(Line):
@@ -92,7 +94,7 @@ class Live(ui.VBox):
             ]
         for panel, (text, picture) in zip(self.panels.children, pictures.items(), strict=True):
             panel.children[0].say(text)
-            panel.children[1].value = png_bytes(picture)
+            panel.children[1].value = png_bytes(enlarged(as_bytes(picture), 400))
         self.caption.say(caption)
         self.notice.say("")
         for part in (self.panels, self.caption):
@@ -100,9 +102,9 @@ class Live(ui.VBox):
 
 
 def png_bytes(picture: np.ndarray) -> bytes:
-    """Encode a picture quickly; a small one is enlarged, lest the browser blur it."""
-    image, stream = Image.fromarray(enlarged(as_bytes(picture), 400)), io.BytesIO()
-    image.save(stream, "png", compress_level=1)
+    """Encode an 8-bit picture quickly."""
+    stream = io.BytesIO()
+    Image.fromarray(picture).save(stream, "png", compress_level=1)
     return stream.getvalue()
 
 
@@ -114,13 +116,17 @@ def slider(value: float, low: float, high: float, step: float = 1) -> ui.ValueWi
     return ui.FloatSlider(value, continuous_update=False, **options)
 
 
-def steps(value: Any, options: Sequence[Any]) -> ui.ValueWidget:
-    """Return a slider over `options` and `value`."""
-    return ui.SelectionSlider(
-        options=sorted({*options, value}), value=value, continuous_update=False
-    )
+def steps(value: Any, options: Iterable[Any], auto: bool = False) -> ui.ValueWidget:
+    """Return a slider over `options` and `value`. With `auto`, its first stop stands for None."""
+    stops = [AUTO] * auto + sorted({*options, value} - {None})
+    named = [(f"{stop:g}" if isinstance(stop, float) else str(stop), stop) for stop in stops]
+    value = AUTO if value is None else value
+    return ui.SelectionSlider(options=named, value=value, continuous_update=False)
 
 
-def source(value: str, names: Sequence[str]) -> ui.ValueWidget:
+def source(value: str, names: Sequence[str], **look: Any) -> ui.ValueWidget:
     """Return a box that offers `names`, and takes the path of a file too."""
-    return ui.Combobox(value=str(value), options=list(names), continuous_update=False)
+    hint = f"A relative path starts from {Path.cwd()}"
+    return ui.Combobox(
+        value=str(value), options=list(names), continuous_update=False, tooltip=hint, **look
+    )

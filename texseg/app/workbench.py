@@ -7,9 +7,10 @@ from typing import Any
 import ipywidgets as ui
 import numpy as np
 
-from texseg.app import batch, samples, widgets
+from texseg.app import batch, samples, saving, widgets
 from texseg.app.choosing import LABEL, MISHAPS, ROW, Chooser, Saver
-from texseg.app.results import Result, Source
+from texseg.app.results import Result, Source, as_source
+from texseg.app.widgets import AUTO
 
 METHOD_HINTS = {
     batch.TAUGHT: "The classes of the example, under the same numbers in every picture.",
@@ -34,22 +35,31 @@ OPTIONS: dict[str, tuple[Any, str]] = {  # a slider's stops, and what it does
     "window": (range(4, 65, 2), "The side of the squares that get one label each, in pixels."),
     "alpha": (widgets.ALPHAS, "Higher finds more textures. It acts when n_textures is auto."),
 }
-AUTO = "auto"  # stands for None, which a slider takes for no choice at all
 GMRF_TEXTURES = 2  # to start from, as that method has no default
 
 
 class Workbench(ui.VBox):
-    """Controls above a result, which is computed at full size. Save writes that very result."""
+    """Try the methods on a picture: a path, a sample's name or an image.
+
+    Each result is computed at full size, and Save writes that very result under `output`.
+    `value_range` is black and white for the saved table and SVG.
+    """
 
     def __init__(
-        self, result: Result, recipe: batch.Recipe, output: str = "output", value_range: Any = None
+        self,
+        picture: Any = "coffee",
+        recipe: batch.Recipe | None = None,
+        output: str | Path = "output",
+        value_range: Any = None,
     ) -> None:
-        self.value_range = value_range
+        self.value_range, self.start = value_range, (recipe := recipe or batch.Recipe())
+        result = picture if isinstance(picture, Result) else recipe.apply(as_source(picture))
         self.source: Source | None = result.source
-        self.model = recipe.model
-        self.screen = widgets.Live(lambda: (result.pictures(), result.caption()))
+        self.screen = widgets.Live(lambda: (result.panels(), result.caption()))
         self.chooser = Chooser("picture", self.load, self.unload, samples.PHOTOGRAPHS)
-        self.saver = Saver(output, "Write the result on screen, at full size, into a new folder")
+        self.saver = Saver(
+            str(output), "Write the result on screen, at full size, into a new folder"
+        )
         methods = [*batch.METHODS, *[batch.TAUGHT] * bool(recipe.model)]
         self.method = ui.Dropdown(options=methods, value=recipe.method, description="method")
         self.method.observe(self.take_method, "value")
@@ -67,12 +77,11 @@ class Workbench(ui.VBox):
         defaults = {} if method == batch.TAUGHT else batch.defaults(method)
         if method == "gmrf":
             defaults["n_textures"] = GMRF_TEXTURES
-        self.sliders = {
-            name: slider(name, default, options.get(name, default))
-            for name, default in defaults.items()
-            if name in OPTIONS
-        }
-        for control in self.sliders.values():
+        self.sliders = {}
+        for name in (name for name in defaults if name in OPTIONS):
+            default, stops = defaults[name], np.asarray(OPTIONS[name][0]).tolist()
+            control = widgets.steps(options.get(name, default), [*stops, default], default is None)
+            control.description, self.sliders[name] = name, control
             control.observe(self.segment, "value")
         self.knobs.children = [
             explained(self.method, METHOD_HINTS[method]),
@@ -83,7 +92,7 @@ class Workbench(ui.VBox):
     def recipe(self) -> batch.Recipe:
         """Return the method and the options that the controls show."""
         options = {name: knob.value for name, knob in self.sliders.items() if knob.value != AUTO}
-        return batch.Recipe(self.method.value, options, self.model)
+        return batch.Recipe(self.method.value, options, self.start.model, self.start.mask)
 
     def disable_idle(self) -> None:
         """Disable the controls that would change nothing."""
@@ -120,7 +129,7 @@ class Workbench(ui.VBox):
             self.saver.offer(None)
             self.screen.caption.say(f"Segmenting {self.source.name}…")
             result = self.recipe().apply(self.source)
-            self.screen.show(result.pictures(), result.caption())
+            self.screen.show(result.panels(), result.caption())
             self.saver.offer(partial(save, result, self.value_range))
         except MISHAPS as error:
             self.screen.show({"Original": self.source.view}, self.source.name)
@@ -129,15 +138,7 @@ class Workbench(ui.VBox):
 
 def save(result: Result, value_range: Any, output: str) -> str:
     """Save a result, and say where."""
-    return f"{result.summary()} in {batch.save(result, output, value_range).absolute()}"
-
-
-def slider(name: str, default: Any, value: Any) -> ui.SelectionSlider:
-    """Return an option's slider. It starts with `auto` if the method can choose for itself."""
-    numbers = sorted({*np.asarray(OPTIONS[name][0]).tolist(), default, value} - {None})
-    stops = [(AUTO, AUTO)] * (default is None) + [(f"{n:g}", n) for n in numbers]
-    value = AUTO if value is None else value
-    return ui.SelectionSlider(options=stops, value=value, description=name, continuous_update=False)
+    return f"{result.summary()} in {saving.save(result, output, value_range)}"
 
 
 def explained(control: ui.ValueWidget, hint: str) -> ui.Box:
