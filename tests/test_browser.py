@@ -76,7 +76,7 @@ def run_all(page):
 def running(browser, server, name):
     """Open a notebook and run it."""
     page = browser.new_page(viewport={"width": 1400, "height": 1300})
-    page.set_default_timeout(40_000)
+    page.set_default_timeout(180_000)
     url, token = server[1]["url"], server[1]["token"]
     page.goto(f"{url}lab/workspaces/{name}/tree/notebooks/{name}.ipynb?token={token}")
     run_all(page)

@@ -63,8 +63,9 @@ class Pad:
 
     def brush(self, width):
         self.page.get_by_label("brush").press("Home")
-        while self.page.locator("[data-part=width]").inner_text() != f"{width} px":
+        for _ in range([1, 2, 3, 5, 8, 12, 20, 30, 50].index(width)):
             self.page.get_by_label("brush").press("ArrowRight")
+        assert self.page.locator("[data-part=width]").inner_text() == f"{width} px"
 
     def on_canvas(self, point):
         corner = np.array(self.canvas.get_attribute("data-corner").split(","), float)

@@ -49,7 +49,6 @@ class Pad {
   constructor(model, root) {
     Object.assign(this, { model, root });
     root.classList.add("texseg-pad");
-    root.dataset.lmSuppressShortcuts = true; // or JupyterLab takes Ctrl+Z for its cells
     root.innerHTML = PAGE;
     const parts = [...root.querySelectorAll("[data-part]")];
     this.parts = Object.fromEntries(parts.map((part) => [part.dataset.part, part]));
@@ -87,8 +86,10 @@ class Pad {
       this.zoomTo(this.zoom * 2 ** (-clamp(event.deltaY, -50, 50) / 100), this.onCanvas(event));
     };
     this.root.onkeydown = (event) => {
-      if (event.key.toLowerCase() !== "z" || event.shiftKey) return;
-      if (!event.ctrlKey && !event.metaKey) return;
+      const isCommand = event.ctrlKey || event.metaKey;
+      const isUndo = isCommand && !event.shiftKey && event.key.toLowerCase() === "z";
+      if (isUndo || !(isCommand || event.shiftKey)) event.stopPropagation(); // not for the cells
+      if (!isUndo) return;
       event.preventDefault();
       this.edit({ do: "undo" });
     };
