@@ -40,8 +40,9 @@ def shrink(planes: np.ndarray, side: int, squared: bool = False) -> np.ndarray:
 
 
 def enlarge(planes: np.ndarray, side: int, shape: tuple[int, ...]) -> np.ndarray:
-    """Repeat each value over a square of `side` pixels, up to the height and width in `shape`."""
-    return planes.repeat(side, axis=-1)[..., : shape[-1]].take(np.arange(shape[-2]) // side, -2)
+    """Repeat each value over a square of `side` pixels; the last go on to the end of `shape`."""
+    rows, columns = (np.arange(length) // side for length in shape[-2:])
+    return planes.take(columns, -1, mode="clip").take(rows, -2, mode="clip")
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:

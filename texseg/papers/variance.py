@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_count, check_number
 from texseg._core.compiled import in_parallel, kernel
+from texseg._core.filters import enlarge
 from texseg._core.image import complete_colour, kernel_input
 from texseg._core.labels import renumber
 
@@ -302,6 +303,4 @@ def grey_of(colour: np.ndarray) -> np.ndarray:
 
 def pixel_labels(clusters: np.ndarray, window: int, shape: tuple[int, ...]) -> np.ndarray:
     """Give each pixel its window's cluster, from 1; past the last window, the nearest one's."""
-    rows = np.minimum(np.arange(shape[0]) // int(window), clusters.shape[0] - 1)
-    columns = np.minimum(np.arange(shape[1]) // int(window), clusters.shape[1] - 1)
-    return renumber(clusters).take(columns, axis=1).take(rows, axis=0)
+    return enlarge(renumber(clusters), int(window), shape[:2])
