@@ -232,11 +232,12 @@ def test_one_class_is_refused_by_the_files_name(tmp_path, lesson):
 
 
 def test_an_interrupted_run_has_its_summary_and_its_overview(tmp_path, lesson, monkeypatch):
-    for name in "abc":
+    for name in "abd":
         shutil.copy(lesson["example"], tmp_path / f"in/{name}.png")
+    tifffile.imwrite(tmp_path / "in/c.tif", [two_textures(64)] * 2)
 
     def apply(recipe, source, usual=batch.Recipe.apply):
-        if source.name == "c.png":
+        if source.frame == 2:
             raise KeyboardInterrupt
         return usual(recipe, source)
 
@@ -244,7 +245,11 @@ def test_an_interrupted_run_has_its_summary_and_its_overview(tmp_path, lesson, m
     with pytest.raises(KeyboardInterrupt):
         run_batch(tmp_path / "in", tmp_path / "out", **lesson)
     assert sorted(os.listdir(tmp_path / "out")) == ["a_png", "b_png", "overview.png", "summary.csv"]
-    assert list(pd.read_csv(tmp_path / "out/summary.csv").file) == ["a.png", "b.png"]
+    summary = pd.read_csv(tmp_path / "out/summary.csv")
+    assert list(summary.file) == ["a.png", "b.png", "c.tif", "c.tif"]
+    assert list(summary.share_1.notna()) == [True, True, True, False]  # the frame that was done
+    assert list(summary.folder.notna()) == [True, True, False, False]
+    assert summary.error[3] == "It was interrupted."
 
 
 def test_the_overview_names_every_picture_on_as_many_sheets_as_it_takes(
@@ -256,7 +261,7 @@ def test_the_overview_names_every_picture_on_as_many_sheets_as_it_takes(
     for sheets in (["overview-1", "overview-2"], ["overview-run2-1", "overview-run2-2"]):
         done = run_batch(tmp_path / "in", tmp_path / "in", **lesson)  # beside its own input
         assert [sheet.stem for sheet in done.sheets] == sheets and len(done.rows) == 3
-    (plot, *tiles), (last,) = done.sheet(0).axes, done.sheet(2).axes
+    (plot, *tiles), (last,) = (done.sheet(n, tmp_path / "in").axes for n in (0, 2))
     assert [axes.get_title() for axes in (*tiles, last)] == [
         f"{n + 1}. $t^{n}$.png" for n in range(3)
     ]
@@ -296,7 +301,7 @@ def test_a_series_is_run_frame_by_frame(tmp_path, lesson, kind):
 
 
 def test_a_long_series_takes_no_more_memory_than_a_short_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(report.Report, "save_sheets", lambda _: None)
+    monkeypatch.setattr(report.Report, "finish", lambda *_: None)
     peaks = []
     for count in (2, 4, 24):  # the first run loads the kernels
         frames = np.tile(np.float32(two_textures(99, 256)) / 255, (count, 1, 1))

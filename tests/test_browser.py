@@ -101,7 +101,8 @@ def open_pages(browser, server):
 def widget_page(page, output):
     """Give a shared page its full width again, and a folder of the test's own."""
     page.set_viewport_size({"width": 1400, "height": 1300})
-    page.get_by_label("folder", exact=True).fill(str(output))
+    with answered(page):
+        page.get_by_label("folder", exact=True).fill(str(output))
     return page
 
 
@@ -119,31 +120,48 @@ def execute(page, code):
     page.evaluate(request, code)
 
 
-def settle(page):
-    """Wait until the kernel has dealt with all that was sent to it."""
-    page.wait_for_timeout(300)  # the browser reads an upload, or holds back a change, first
-    for _ in range(2):
+WATCH = """session => {
+    const traffic = (window.traffic ??= {sent: 0, open: new Set()});
+    traffic.isWatched ||= session.session.kernel.anyMessage.connect((_, {msg}) => {
+        if (msg.header.msg_type == "comm_msg" && msg.channel == "shell") {
+            traffic.sent += 1;
+            traffic.open.add(msg.header.msg_id);
+        }
+        if (msg.content.execution_state == "idle") traffic.open.delete(msg.parent_header.msg_id);
+    });
+    return traffic.sent;
+}"""
+
+
+@contextmanager
+def answered(page):
+    """Wait until an action has reached the kernel, and the kernel has dealt with it."""
+    before = page.evaluate(f"({WATCH})({SESSION})")
+    yield
+    for _ in range(2):  # a widget holds a change back until its last one is answered
+        page.wait_for_function(f"traffic.sent > {before} && !traffic.open.size")
         execute(page, "")
-        page.wait_for_timeout(100)
 
 
 def enter(page, what, path):
     box = page.get_by_label(what, exact=True)
-    box.fill(str(path))
-    box.press("Enter")
-    settle(page)
+    with answered(page):
+        box.fill(str(path))
+        box.press("Enter")
 
 
 def upload(page, what, file):
     with page.expect_file_chooser() as chooser:
         page.locator(".widget-upload", has_text=what).click()
-    chooser.value.set_files(file)
-    settle(page)
+    with answered(page):
+        chooser.value.set_files(file)
 
 
 def choose(page, method):
-    page.get_by_label("method", exact=True).select_option(method)
-    settle(page)
+    box = page.get_by_label("method", exact=True)
+    if box.input_value() != method:
+        with answered(page):
+            box.select_option(method)
 
 
 def button(page, text):
@@ -157,8 +175,8 @@ def slider(page, name):
 def slide(page, name, value):
     """Move a slider up, until it shows a value."""
     while slider(page, name).locator(".widget-readout").inner_text() != value:
-        slider(page, name).locator(".noUi-handle").press("ArrowRight")
-    settle(page)
+        with answered(page):
+            slider(page, name).locator(".noUi-handle").press("ArrowRight")
 
 
 def save(page):
@@ -280,12 +298,13 @@ def test_an_interrupted_save_says_so_and_two_clicks_save_once(bench, tmp_path):
     execute(bench, SLOW_ONCE)
     button(bench, "Save").click()
     shown(bench, "Saving…")
-    bench.wait_for_timeout(500)
-    bench.evaluate("jupyterapp.commands.execute('notebook:interrupt-kernel').then(() => null)")
+    while not list(tmp_path.glob("out/.unfinished-*/camera/painting.png")):
+        shown(bench, "Saving…")
+    command(bench, "notebook:interrupt-kernel")
     shown(bench, "Not saved")
     assert not list(tmp_path.glob("out/*"))
-    button(bench, "Save").evaluate("button => { button.click(); button.click() }")
-    settle(bench)
+    with answered(bench):
+        button(bench, "Save").evaluate("button => { button.click(); button.click() }")
     assert os.listdir(tmp_path / "out") == ["camera"]
 
 
@@ -320,6 +339,38 @@ def test_the_save_button_stays_whole_in_a_narrow_window(bench):
     box = button(bench, "Save").bounding_box()
     assert box["width"] > 60 and box["x"] + box["width"] < 800
     assert button(bench, "Save").evaluate("button => button.scrollWidth <= button.clientWidth")
+
+
+def test_no_title_is_cut_in_a_small_window(bench):
+    bench.set_viewport_size({"width": 1024, "height": 900})
+    long = "Variance 16×16: K = 2, 100% right, and a good many more words than fit"
+    title = "Out[max(Out)].screen.panels.children[0].children[0]"
+    execute(bench, f"{title}.say({long!r})")
+    line = bench.locator(".widget-html-content", has_text=long)
+    assert line.evaluate("line => line.scrollWidth <= line.parentNode.parentNode.clientWidth")
+    tops = {image.bounding_box()["y"] for image in bench.locator("img.widget-image").all()}
+    assert np.ptp(list(tops)) < 1
+
+
+def test_a_folder_runs_in_the_lab_and_a_mistyped_one_is_a_line_of_text(browser, server, photo):
+    home = server[0] / "notebooks"
+    (home / "photos").mkdir()
+    for name in ("a.png", "b.png"):
+        Image.fromarray(photo).save(home / "photos" / name)
+    shutil.copy(home / "your_image.ipynb", home / "mine.ipynb")
+    cell = "jupyterapp.shell.currentWidget.content.widgets[1].model.sharedModel"
+    with running(browser, server, "mine") as page:
+        for folder in ("photos", "fotos"):
+            lines = f"\nsource, output = {folder!r}, 'results'"
+            page.evaluate(f"lines => {cell}.setSource({cell}.source + lines)", lines)
+            command(page, "notebook:run-all-cells")
+            outputs = page.evaluate(cell.replace("[1]", "[4]") + ".outputs")
+            pictures = [output for output in outputs if "image/png" in output.get("data", {})]
+            assert len(pictures) == 2 * (folder == "photos")  # the overview, and the first result
+    (error,) = outputs
+    assert error["traceback"] == [error["evalue"]] and "There is no fotos in" in error["evalue"]
+    saved = sorted(os.listdir(home / "results"))
+    assert saved == ["a_png", "b_png", "overview.png", "summary.csv"]
 
 
 @pytest.mark.parametrize("zoom", [1, 0.73, 3.37])

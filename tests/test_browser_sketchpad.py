@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from test_browser import (  # noqa: F401 (fixtures)
+    answered,
     browser,
     command,
     execute,
@@ -101,7 +102,8 @@ class Pad:
     def save(self):
         """Return the scribbles of the file that the parameters name."""
         self.rest()
-        self.page.get_by_label("folder", exact=True).fill(str(self.folder / "out"))
+        with answered(self.page):
+            self.page.get_by_label("folder", exact=True).fill(str(self.folder / "out"))
         self.page.locator("button.widget-button", has_text="Save").click()
         said = shown(self.page, re.compile(f"^Saved .*{self.folder.name}"))
         return np.asarray(Image.open(re.search("scribbles = '(.*)'", said)[1]))

@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 
 import texseg
 from texseg.app import parameters, pictures, samples, saving, scribble_files
-from texseg.app.report import Report, Row
+from texseg.app.report import Report
 from texseg.app.results import Result, Source
 from texseg.io import ENDINGS
 
@@ -74,9 +74,8 @@ def run_batch(
     Report
         `show()` shows it in a notebook, and `check()` raises an error if any file failed.
     """
-    aids = [
-        path for key in ("scribbles", "mask") for path in parameters.paths(key, choices.get(key))
-    ]
+    marked = parameters.paths("scribbles", choices.get("scribbles"))
+    aids = marked + parameters.paths("mask", choices.get("mask"))
     return run(sources(source, aids), output, recipe(**choices), value_range)
 
 
@@ -95,39 +94,38 @@ def check_options(method: str, options: dict[str, Any]) -> None:
 
 
 def recipe(
-    method: str | None = None, example: object = None, scribbles: object = None, **options: Any
+    method: str | None = None,
+    example: object = None,
+    scribbles: object = None,
+    mask: object = None,
+    **options: Any,
 ) -> Recipe:
     """Check the choices, of which None are not set, and learn from any examples."""
     examples = parameters.paths("example", example)
     marked = parameters.paths("scribbles", scribbles)
-    given = {name: value for name, value in options.items() if value not in (None, "")}
+    given = {name: value for name, value in options.items() if value is not None}
     if examples or marked:
         if method not in (None, "", "textures"):
             raise ValueError(f"method={method!r} learns nothing from an example; leave it at None.")
-        if foreign := sorted(given.keys() - {"n_textures", "adapt", "mask"}):
+        if foreign := sorted(given.keys() - {"n_textures", "adapt"}):
             raise ValueError(f"An example sets the scale and the method; leave {foreign} at None.")
-        mask = read_mask(given.pop("mask", None))
-        return Recipe(TAUGHT, {}, taught_model(examples, marked, mask, given), mask)
-    check_options(method := method or "strokes", given)
+        plane = read_mask(mask)
+        return Recipe(TAUGHT, {}, taught_model(examples, marked, plane, given), plane)
+    check_options(method := method or "strokes", given | ({"mask": mask} if mask else {}))
     if method == "gmrf" and "n_textures" not in given:
         raise ValueError("method='gmrf' cannot find the number of textures; set n_textures.")
-    mask = read_mask(given.pop("mask", None))
-    return Recipe(method, given, None, mask)
+    return Recipe(method, given, None, read_mask(mask))
 
 
-def read_mask(path: object) -> np.ndarray | None:
-    """Return where a file is neither black nor transparent."""
-    if path is None:
+def read_mask(mask: object) -> np.ndarray | None:
+    """Return where a file, if one is named, is neither black nor transparent."""
+    if not (path := parameters.path("mask", mask)):
         return None
-    file = samples.existing_file(parameters.path("mask", path), ())
-    pixels, _ = (
-        np.atleast_3d(np.ma.filled(texseg.read_image(file), 0)),
-        scribble_files.stored_indices(file),
-    )
-    mask = np.asarray((pixels[..., :3] > 0).any(axis=2) & pixels[..., 3:].all(axis=2))
-    if not mask.any():
-        raise ValueError(f"The mask {file} leaves nothing: it is all black or transparent.")
-    return mask
+    pixels = np.atleast_3d(scribble_files.read_exact(samples.existing_file(path, ())))
+    counts = np.asarray((pixels[..., :3] > 0).any(axis=2) & pixels[..., 3:].all(axis=2))
+    if not counts.any():
+        raise ValueError(f"The mask {path} leaves nothing: it is all black or transparent.")
+    return counts
 
 
 def taught_model(examples: list[str], scribbles: list[str], mask: Any, options: Any) -> Any:
@@ -194,39 +192,33 @@ def run(
         pass  # a folder in which nothing can be saved is refused before any work
     try:
         for number, file in enumerate(tqdm(files, unit="file", file=sys.stdout), start=1):
-            name, count = Path(file).name, f"[{number}/{len(files)}]"
-            try:
-                rows = run_file(file, folder, report, value_range, count)
-            except Exception as error:
-                report.failures[name] = reason(error)
-                print(f"{count} {name}: FAILED. {reason(error)}", flush=True)
-                rows = [{"title": name, "error": saving.inert(reason(error))}]
-            report.add([row | {"file": saving.inert(name)} for row in rows], folder)
+            run_file(file, folder, report, value_range, f"[{number}/{len(files)}]")
     finally:
-        report.save_sheets()
-        saved = len({row["file"] for row in report.rows if "error" not in row})
-        print(f"{saved} of {len(files)} saved in {Path(folder).expanduser().absolute()}.")
-        if report.summary:
-            print("See", ", ".join(file.name for file in [report.summary, *report.sheets]))
-        report.warn()
+        report.finish(len(files))
     return report
 
 
-def run_file(
-    file: str | Path, output: str, report: Report, value_range: Any, count: str
-) -> list[Row]:
-    """Segment and save a file frame by frame, and return its rows."""
-    source, rows, first = Source(file), [], report.first
-    with saving.draft(output, source.name.replace(".", "_")) as folder:
-        for frame in source.frames():
-            result = report.recipe.apply(frame)
-            overlay = saving.write_frame(folder, result, source.header, value_range)
-            rows.append(report.row(result) | {"overlay": overlay})
-            first = first or result
-            print(count, result.caption(), flush=True)
-        saved, report.first = saving.publish(folder), first
-    name = saving.inert(saved.name)
-    return [row | {"folder": name, "overlay": saved / row["overlay"]} for row in rows]
+def run_file(file: str | Path, output: str, report: Report, value_range: Any, count: str) -> None:
+    """Segment and save a file frame by frame. If it fails, the rows so far name no folder."""
+    name, rows, first = Path(file).name, [], report.first
+    try:
+        with saving.draft(output, name.replace(".", "_")) as folder:
+            for source in Source(file).frames():
+                result = report.recipe.apply(source)
+                saving.write_frame(folder, result, source.header, value_range)
+                rows.append(report.row(result))
+                first = first or result
+                print(count, result.caption(), flush=True)
+            saved, report.first = saving.publish(folder), first
+        rows = [row | {"folder": saving.inert(saved.name)} for row in rows]
+    except (Exception, KeyboardInterrupt) as error:
+        report.failures[name] = reason(error)
+        rows.append({"title": name, "error": saving.inert(reason(error))})
+        print(f"{count} {name}: FAILED. {reason(error)}", flush=True)
+        if isinstance(error, KeyboardInterrupt):
+            raise
+    finally:
+        report.add([row | {"file": saving.inert(name)} for row in rows], output)
 
 
 def reason(error: BaseException) -> str:

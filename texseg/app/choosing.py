@@ -76,7 +76,7 @@ class Saver(ui.Box):
         self.button = ui.Button(
             description="Save", tooltip=hint, button_style="primary", layout={"flex": "0 0 auto"}
         )
-        self.status = widgets.Line(layout={"flex": "1 1 20em"})
+        self.status = widgets.Line(layout={"flex": "1 1 40em"})
         self.folder.observe(lambda _: self.offer(self.write), "value")
         self.button.on_click(self.save)
         super().__init__([self.folder, self.button, self.status], layout=ROW)

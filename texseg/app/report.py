@@ -16,8 +16,9 @@ from texseg.app.results import Result
 from texseg.models import NOVEL
 
 COLUMNS, SHEET = 5, 30  # pictures in a row, and on a sheet
+THUMBNAIL = 400  # pixels
 SHEETS_SHOWN = 8  # in a notebook
-Row = dict[str, Any]  # a frame's cells in the summary, with its `title` and its `overlay`
+Row = dict[str, Any]  # a frame's cells in the summary, and its `title`
 
 
 @dataclass
@@ -51,18 +52,24 @@ class Report:
         saving.append_csv(self.summary, columns, ([row.get(c) for c in columns] for row in rows))
         self.rows += rows
 
-    def save_sheets(self) -> None:
-        """Write the saved overlays, with their names, beside the summary."""
+    def finish(self, count: int) -> None:
+        """Write the contact sheets beside the summary, and say how `count` files went."""
         if self.summary is None:
             return
+        output = self.summary.parent
         run = self.summary.stem.removeprefix("summary").replace("-", "-run")
         for start in range(0, len(self.rows), SHEET):
             sheet = f"-{start // SHEET + 1}" if len(self.rows) > SHEET else ""
-            with saving.draft(self.summary.parent, f"overview{run}{sheet}.png") as file:
-                self.sheet(start).savefig(file, dpi=150)
+            with saving.draft(output, f"overview{run}{sheet}.png") as file:
+                self.sheet(start, output).savefig(file, dpi=150)
                 self.sheets.append(saving.publish(file))
+        saved = {row["folder"] for row in self.rows if "folder" in row}
+        names = ", ".join(file.name for file in [self.summary, *self.sheets])
+        print(f"{len(saved)} of {count} saved in {output}. See {names}.")
+        if novel := [f"{r['title']} ({r['novelty']:.1f})" for r in self.rows if is_novel(r)]:
+            print(f"Unlike the examples (novelty over {NOVEL}), so check: {'; '.join(novel)}")
 
-    def sheet(self, start: int) -> Figure:
+    def sheet(self, start: int, output: Path) -> Figure:
         """Draw one contact sheet. The first has the plot of the shares above it."""
         rows, has_plot = self.rows[start : start + SHEET], bool(self.recipe.classes) and not start
         count = math.ceil(len(rows) / COLUMNS)
@@ -75,11 +82,12 @@ class Report:
         for place, row in enumerate(rows, start=1):
             axes = parts[-1].add_subplot(count, COLUMNS, place)
             axes.set_axis_off()
-            if "overlay" in row:
-                axes.imshow(pictures.reduced(texseg.read_image(row["overlay"]), 400))
+            if is_saved := "folder" in row:
+                overlay = output / row["folder"] / f"{saving.numbered('overlay', row['frame'])}.png"
+                axes.imshow(pictures.reduced(texseg.read_image(overlay), THUMBNAIL))
             name = row["title"].encode(errors="backslashreplace").decode()
-            note = "not saved" if "error" in row else f"novelty {row.get('novelty', 0):.1f}"
-            is_odd = "error" in row or is_novel(row)
+            note = f"novelty {row.get('novelty', 0):.1f}" if is_saved else "not saved"
+            is_odd = is_novel(row) or not is_saved
             lines = textwrap.wrap(f"{start + place}. {name}", 30) + [note] * is_odd
             axes.set_title("\n".join(lines), size=8, c="r" if is_odd else "k", parse_math=False)
         return figure
@@ -95,13 +103,6 @@ class Report:
         axes.set(xlabel="row of the summary", ylabel="share, %", ylim=(-3, 103))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-
-    def warn(self) -> None:
-        """Name the pictures that are unlike the examples."""
-        if novel := [
-            f"{row['title']} ({row['novelty']:.1f})" for row in self.rows if is_novel(row)
-        ]:
-            print(f"Unlike the examples (novelty over {NOVEL}), so check: {'; '.join(novel)}")
 
     def show(self) -> None:
         """In a notebook, show the contact sheets and the first result."""

@@ -32,16 +32,16 @@ def save(result: Result, output: str | Path, value_range: Any = None) -> Path:
         return publish(folder)
 
 
-def write_frame(folder: Path, result: Result, header: Header, value_range: Any) -> str:
-    """Add a frame to the labels and the table, write its pictures, and name its overlay."""
+def write_frame(folder: Path, result: Result, header: Header, value_range: Any) -> None:
+    """Add a frame to the labels and the table, and write its pictures."""
     image, labels, frame = result.source.image, result.labels, result.source.frame
     folder.mkdir(exist_ok=True)
-    number = f"-{frame}" if frame > 1 else ""
+    overlay, painting = numbered("overlay", frame), numbered("painting", frame)
     write_labels(folder / "labels.tif", labels, header)
-    write_picture(folder, f"overlay{number}", result.over(result.source.rgba), {})
-    write_picture(folder, f"painting{number}", texseg.paint(image, labels), header.georeference)
+    write_picture(folder, overlay, result.over(result.source.rgba), {})
+    write_picture(folder, painting, texseg.paint(image, labels), header.georeference)
     svg = texseg.paint_svg(image, labels, value_range=value_range)
-    (folder / f"painting{number}.svg").write_text(svg, "utf-8")
+    (folder / f"{painting}.svg").write_text(svg, "utf-8")
     try:
         table = texseg.stroke_table(image, labels, value_range=value_range)
     except ValueError:  # the type states no range, so take that of the SVG
@@ -50,7 +50,11 @@ def write_frame(folder: Path, result: Result, header: Header, value_range: Any) 
     if header.stack != (1, 1):
         table["frame"] = np.full(len(table["label"]), frame)
     append_csv(folder / "table.csv", table, zip(*map(rounded, table.values()), strict=True))
-    return f"overlay{number}.png"
+
+
+def numbered(stem: str, number: int) -> str:
+    """Return a, a-2, a-3 and so on."""
+    return f"{stem}-{number}" if number > 1 else stem
 
 
 def save_bytes(content: bytes, output: str | Path, name: str) -> Path:
@@ -77,8 +81,7 @@ def draft(output: str | Path, name: str) -> Iterator[Path]:
 def publish(finished: Path) -> Path:
     """Move a draft, in one step, to the first free name of a, a-2, a-3 and so on."""
     for number in itertools.count(1):
-        stem = finished.stem if number == 1 else f"{finished.stem}-{number}"
-        target = finished.parents[1] / (stem + finished.suffix)
+        target = finished.parents[1] / (numbered(finished.stem, number) + finished.suffix)
         try:
             if finished.is_file():
                 target.touch(exist_ok=False)  # a file is renamed over any other, so claim the name

@@ -96,7 +96,7 @@ def class_numbers(colours: set[int]) -> dict[int, int]:
 
 def read_one(file: Path, image: np.ndarray) -> Layer:
     """Read a file as numbers if it is grey or has a channel for each class, or else as paint."""
-    pixels, (indices, palette) = np.ma.filled(texseg.read_image(file), 0), stored_indices(file)
+    pixels, (indices, palette) = read_exact(file), stored_indices(file)
     if pixels.shape[:2] != image.shape[:2]:
         raise ValueError(
             f"{file} is {pixels.shape[1]} × {pixels.shape[0]} pixels, and its picture "
@@ -122,12 +122,18 @@ def read_one(file: Path, image: np.ndarray) -> Layer:
     return Layer(colours, indices if fits else None, palette)
 
 
+def read_exact(file: Path) -> np.ndarray:
+    """Read a file whose values must be just as they were drawn, with 0 where it has none."""
+    with file.open("rb") as stream:
+        if stream.read(2) == b"\xff\xd8":
+            raise ValueError(f"{file} is a JPEG, which smears its edges; save it as PNG.")
+    return np.ma.filled(texseg.read_image(file), 0)
+
+
 def stored_indices(file: Path) -> tuple[np.ndarray | None, bytes]:
-    """Return the values that `read_image` turns into colours, and their palette; refuse a JPEG."""
+    """Return the values that `read_image` turns into colours, and their palette."""
     try:
         with Image.open(file) as picture:
-            if picture.format in ("JPEG", "MPO"):
-                raise ValueError(f"{file} is a JPEG, which smears its edges; save it as PNG.")
             if picture.mode == "L" and picture.getexif().get(262) == 0:  # a TIFF whose 0 is white
                 return 255 - np.array(exif_transpose(picture), np.int32), b""
             if picture.mode == "P":

@@ -199,7 +199,7 @@ class Sketchpad(ui.VBox):
         self.keep_draft()
         regions = f", and the regions in {folder}" if folder else ""
         lines = f"example = {str(example)!r}\nscribbles = {str(file)!r}"
-        return f"the scribbles{regions}. To label a folder, paste these parameters:\n{lines}"
+        return f"the scribbles{regions}. To label a folder, paste into your_image:\n{lines}"
 
 
 def stroke(points: np.ndarray, width: int, shape: tuple[int, ...]) -> np.ndarray:
