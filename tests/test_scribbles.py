@@ -14,8 +14,8 @@ from texseg import fit_textures
 from texseg._core.image import as_raster
 from texseg._core.tones import quantise
 from texseg.models import segment_by_scribbles
-from texseg.models.cues import add_doubled, cues_at, find_cues, weighted_sums
-from texseg.models.pooling import FIRST_REACH, pool
+from texseg.models.classifier import pool
+from texseg.models.cues import Cues, add_doubled, cues_at, find_cues, weighted_sums
 
 Y, X = np.indices((192, 192))
 DISC = 1 + (np.hypot(Y - 96, X - 96) < 60)
@@ -46,7 +46,7 @@ def test_the_users_numbers_are_used_and_marked_pixels_keep_theirs():
     labels = segment_by_scribbles(image, marks)
     assert type(labels) is np.ndarray and labels.dtype == np.int32
     assert np.array_equal(labels[marks > 0], marks[marks > 0])
-    assert np.array_equal(labels[marks == 0], fit_textures(image, marks).predict(image)[marks == 0])
+    assert (labels == fit_textures(image, marks).predict(image)).mean() > 0.99  # but for mending
     assert share_wrong(labels, numbers[DISC]) < 0.04
     assert np.array_equal(image, GREY)
 
@@ -67,7 +67,7 @@ def test_dispersed_dots_are_kept():
 def test_broad_regions_are_pooled_further_than_thin_ones_and_have_no_specks():
     lines = 1 + ((X + 8 * np.sin(Y / 9)) % 23 < 2)
     thin, broad = fit_textures(lines + 0.2 * noise(), scribbled(lines)), fit_textures(GREY, MARKS)
-    assert thin.rounds < broad.rounds
+    assert thin.classifier.reach < broad.classifier.reach
     wrong = broad.predict(GREY) != DISC
     assert not wrong[np.abs(np.hypot(Y - 96, X - 96) - 60) > 8].any()
 
@@ -240,8 +240,9 @@ def test_a_round_of_pooling_solves_its_equations_down_and_then_across():
     expected = shares.astype(float)
     for own in steps:
         differences = np.diff(np.eye(len(own) + 1), axis=0)
-        for x, pulls in enumerate(FIRST_REACH**2 / 2 * (0.5 / (0.5 + own.T)) ** 4):
+        for x, pulls in enumerate(16**2 / 2 * (0.5 / (0.5 + own.T)) ** 4):
             matrix = np.eye(len(own) + 1) + differences.T * pulls @ differences
             expected[:, :, x] = np.linalg.solve(matrix, expected[:, :, x].T).T
         expected = expected.swapaxes(1, 2)
-    np.testing.assert_allclose(pool(shares, steps, 0.5, range(1)), expected, atol=1e-4)
+    cues = Cues([None] * 4, None, None, None, None, steps)  # the widest windows span 8 cells
+    np.testing.assert_allclose(pool(shares, cues, 0.5, [2]), expected, atol=1e-4)

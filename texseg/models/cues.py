@@ -5,19 +5,16 @@ taken at each cue's own level and enlarged afterwards, which spares enlarging ev
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
-from scipy.spatial.distance import cdist
 
 from texseg._core.compiled import kernel
 from texseg._core.filters import BINOMIAL_3, blur, product, shrink
-from texseg._core.image import WHITES, Raster, crop_to_valid
 from texseg._core.tones import Quantised
 from texseg.features import (
     COLOUR_GAIN,
-    FAINT,
     Features,
     fill_gaps,
     find_features,
@@ -28,39 +25,58 @@ from texseg.features import (
 
 OCTAVES = 4  # wavelengths up to 32 pixels
 DIRECTED = 3  # the level from which each direction is a cue; below, they cost much and add little
+SHAPED = range(1, 5)  # the levels at which the shape of the brightness is a cue
+SURROUNDED = range(2, 4)  # those at which each tone is compared with its surround
+FAR = 0.7  # the share of a surround that comes from still wider windows
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and fall in step with no pattern
-PATCH, LATTICE, PROBES = 16, 24, 200  # pixels a side; patches a side; patches probed
+Named = tuple[str, np.ndarray]  # some planes and their kind
 
 
 class Cues(NamedTuple):
     """An image, ready to be classified."""
 
-    planes: tuple  # (cues, h, w) float32 for level 1, which is tones and then ridges, 2, ...
-    kinds: np.ndarray  # of each cue, in that order
+    planes: list[np.ndarray]  # (cues, h, w) float32 for the levels 1, 2, ...
+    kinds: np.ndarray  # of each cue, in that order; the cells' own tones come first
     levels: np.ndarray
     image: Quantised
     inside: np.ndarray  # (h, w) whether a cell has a valid pixel
+    steps: list[np.ndarray]  # the `squared_steps` down the columns, and down the transpose's
 
 
 def find_cues(image: Quantised, top: int) -> Cues:
     """Return the cues of the levels from 1 to `top`."""
-    usable = usable_pixels(image.valid)
-    tones, measured, by_level = [], [], []
+    usable, cells, measured = usable_pixels(image.valid), [], []
     for bands in plane_groups(image, usable):
-        tones.append(("tone", COLOUR_GAIN * shrink(bands, 2)))
+        cells.append(COLOUR_GAIN * shrink(bands, 2))
         measured.append(find_features(bands, usable, 2, range(OCTAVES)))
-        del bands  # this and the next make room for what follows
-    for level in range(2, top + 1):
-        blocks = [block for features in measured for block in cue_blocks(features, level)]
-        by_level.append(smoothed(blocks, usable, level))
-    del measured
-    planes, kinds = zip(smoothed(tones, usable, 1), *by_level, strict=True)
+        del bands  # makes room for what follows
+    planes: list[np.ndarray] = []
+    kinds: list[list[str]] = []
+    wider = None
+    for level in range(top, 0, -1):
+        if level > 1:
+            blocks = [block for features in measured for block in cue_blocks(features, level)]
+            blocks = smoothed(blocks, usable, level)
+        else:
+            del measured
+            blocks = [("cell", own) for own in cells]
+            blocks += smoothed([("tone", own) for own in cells], usable, level)
+        tones = np.concatenate([block for kind, block in blocks if kind == "tone"])
+        if level in SHAPED:
+            blocks.append(("shape", shape_of(tones[0])))
+        if level >= SURROUNDED.start:
+            surround = tones if wider is None else add_doubled(wider, 0, np.zeros_like(tones))
+            blocks += [("shape", tones - surround)] * (level in SURROUNDED)
+            wider = FAR * surround + (1 - FAR) * tones
+        planes.insert(0, np.concatenate([block for _, block in blocks]))
+        kinds.insert(0, [kind for kind, block in blocks for _ in block])
     levels = np.repeat(np.arange(top) + 1, [len(own) for own in kinds])
     inside = np.ones(planes[0].shape[1:], bool) if usable is None else shrink(usable, 2) > 0
-    return Cues(planes, np.concatenate(kinds), levels, image, inside)
+    steps = [squared_steps(tones, inside), squared_steps(tones.swapaxes(1, 2), inside.T)]
+    return Cues(planes, np.concatenate(kinds), levels, image, inside, steps)
 
 
-def cue_blocks(features: Features, level: int) -> Iterator[tuple[str, np.ndarray]]:
+def cue_blocks(features: Features, level: int) -> Iterator[Named]:
     """Yield the kinds and planes of the features, and how marked a direction is, whichever."""
     for (kind, _), block in window_blocks(features, level).items():
         if kind == "direction":
@@ -69,16 +85,36 @@ def cue_blocks(features: Features, level: int) -> Iterator[tuple[str, np.ndarray
             yield "tone" if kind in ("brightness", "colour") else kind, block
 
 
-def smoothed(blocks: list[tuple[str, np.ndarray]], usable: np.ndarray | None, level: int) -> tuple:
-    """Average each window with its neighbours; add how far each tone stands out, its "ridge"."""
-    kinds = np.array([kind for kind, block in blocks for _ in block])
+def smoothed(blocks: list[Named], usable: np.ndarray | None, level: int) -> list[Named]:
+    """Average each window with its neighbours."""
+    kinds = [kind for kind, block in blocks for _ in block]
     planes = np.concatenate([block for _, block in blocks])
     coverage = None if usable is None else shrink(usable, 2**level)
     means = blur(planes if coverage is None else planes * coverage, BINOMIAL_3)
     if coverage is not None:  # or what is left out would count as a smooth texture
         fill_gaps(means, blur(coverage, BINOMIAL_3))
-    ridges = planes[kinds == "tone"] - means[kinds == "tone"]
-    return np.concatenate([means, ridges]), np.append(kinds, ["ridge"] * len(ridges))
+    return list(zip(kinds, means[:, None], strict=True))
+
+
+def shape_of(plane: np.ndarray) -> np.ndarray:
+    """Return the slope, and the sum and the difference of the Hessian's eigenvalues."""
+    padded = np.pad(plane, 1, "edge")
+    up, down = padded[:-2, 1:-1], padded[2:, 1:-1]
+    left, right = padded[1:-1, :-2], padded[1:-1, 2:]
+    twist = (padded[2:, 2:] + padded[:-2, :-2] - padded[2:, :-2] - padded[:-2, 2:]) / 2
+    slope = np.sqrt((right - left) ** 2 + (down - up) ** 2)
+    upright, level = up + down, left + right
+    return np.stack(
+        [slope, upright + level - 4 * plane, np.sqrt((upright - level) ** 2 + twist**2)]
+    )
+
+
+def squared_steps(tones: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Return the squared change of tone down each column; infinite beside a cell left out."""
+    change = np.diff(tones, axis=1)
+    squares = np.einsum("cyx,cyx->yx", change, change)
+    squares[~(inside[1:] & inside[:-1])] = np.inf
+    return np.ascontiguousarray(squares)
 
 
 def cues_at(cues: Cues, cells: np.ndarray) -> np.ndarray:
@@ -107,7 +143,7 @@ def weighted_sums(cues: Cues, weights: np.ndarray, offsets: np.ndarray) -> np.nd
 
 
 @kernel
-def add_doubled(coarse: np.ndarray, top: int, fine: np.ndarray) -> None:
+def add_doubled(coarse: np.ndarray, top: int, fine: np.ndarray) -> np.ndarray:
     """Interpolate planes linearly to twice their size, and add their rows from `top` to `fine`."""
     count, height, width = coarse.shape
     line, row = np.empty(width + 2, float32), np.empty(2 * width, float32)
@@ -123,62 +159,10 @@ def add_doubled(coarse: np.ndarray, top: int, fine: np.ndarray) -> None:
                 row[2 * x + 1] = near * line[x + 1] + far * line[x + 2]
             for x in range(fine.shape[2]):
                 fine[k, y - top, x] += row[x]
+    return fine
 
 
 def some(items: np.ndarray, most: int) -> np.ndarray:
     """Return at most so many items, spread evenly."""
     places = np.sort(np.arange(most) * GOLDEN % 1) * len(items)
     return items if len(items) <= most else items[places.astype(np.intp)]
-
-
-def lattice(image: Any) -> Any:
-    """Return evenly spread rows and columns of patches as one small image; lazily for Dask."""
-    rows, columns = (
-        (some(np.arange(max(n // PATCH, 1)), LATTICE)[:, None] * PATCH + range(PATCH)).ravel() % n
-        for n in image.shape[:2]
-    )
-    return image[rows][:, columns]
-
-
-def probe(raster: Raster) -> np.ndarray:
-    """Return (N, C, 1 + scales): some patches' mean and detail at each scale, in the image's units.
-
-    These follow a change of exposure by arithmetic, so many readings can be tried on them.
-    """
-    bands, valid, _ = crop_to_valid(raster)[0]
-    values = lattice(bands).astype(float)
-    if valid is not None:
-        values[~lattice(valid)] = np.nan
-    patches = values.reshape(-1, PATCH, values.shape[1] // PATCH, PATCH, values.shape[2])
-    shown = ~np.isnan(patches[..., 0]).all(axis=(1, 3))
-    y, x = some(np.argwhere(shown), PROBES).T
-    means, details = np.ma.masked_invalid(patches[y, :, x]), []
-    while (side := means.shape[1] // 2) > 0:
-        quarters = means.reshape(len(y), side, 2, side, 2, bands.shape[2])
-        means = quarters.mean(axis=(2, 4))
-        details.append(np.abs(quarters - means[:, :, None, :, None]).mean(axis=(1, 2, 3, 4)))
-    return np.stack([means[:, 0, 0].data, *(detail.data for detail in details)], axis=2)
-
-
-def looks(probes: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-    """Return (N, D) tones and log details of probes, given the bands' black and white."""
-    black, span = ranges[:, :1], np.diff(ranges) + 1e-30
-    tones = COLOUR_GAIN * (probes[..., :1] - black) / span
-    return np.dstack([tones, np.log(probes[..., 1:] / span + FAINT)]).reshape(len(probes), -1)
-
-
-def novelty(probes: np.ndarray, ranges: np.ndarray, known: np.ndarray) -> float:
-    """Return how far the probes lie from the examples' looks, against those from each other."""
-
-    def distance(points: np.ndarray, rank: int) -> float:
-        return float(np.median(np.sort(cdist(points, known))[:, min(rank, len(known) - 1)]))
-
-    return distance(looks(probes, ranges), 2) / (distance(known, 3) + 0.1)
-
-
-def best_ranges(probes: np.ndarray, ranges: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Return the examples' black and white, unless others make an image clearly more like them."""
-    units = np.divide(WHITES, WHITES[np.searchsorted(WHITES[:-1], 0.8 * ranges.max())])
-    gains = np.r_[1, units[units != 1]]
-    costs = [novelty(probes, gain * ranges, known) * (1 if gain == 1 else 1.2) for gain in gains]
-    return gains[np.argmin(costs)] * ranges
