@@ -2,6 +2,8 @@
 # environment.yml, and otherwise in .venv, from the locked versions.
 PYTHON ?= python3
 DATA ?=
+PAPER ?=
+IMAGES := $(or $(DATA),data/images)
 
 ifeq ($(words $(wildcard $(foreach p,nbval papermill numba editables,$(CONDA_PREFIX)/conda-meta/$(p)-*.json))),4)
 ENV := $(CONDA_PREFIX)
@@ -18,7 +20,7 @@ RUN := "$(BIN)/python" -m
 export PATH := $(BIN):$(PATH)
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: help setup figures test lint unit notebooks browser lab bench peers claims lock
+.PHONY: help setup figures test lint unit notebooks browser lab bench peers data claims lock
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
@@ -57,8 +59,11 @@ peers: $(STAMP) ## Install fast-slic (needs a C++ compiler) and OpenCV for `make
 	$(RUN) pip install -q -c requirements.lock opencv-contrib-python-headless setuptools cython
 	$(RUN) pip install -q --no-build-isolation fast-slic
 
-claims: setup ## Recompute data/scores/ from DATA=folder, and redraw the verdicts
-	@$(RUN) replication.claims "$(DATA)"
+data: $(STAMP) ## Fetch the images behind data/scores/ into data/images/, or into DATA=folder
+	@$(RUN) replication.data "$(IMAGES)"
+
+claims: $(if $(DATA),,data) setup ## Recompute data/scores/; DATA=folder and PAPER=variance|directional are optional
+	@$(RUN) replication.claims "$(IMAGES)" $(PAPER)
 	@$(RUN) tools.run_notebooks claims
 
 lock: ## Rewrite requirements.lock; needs uv

@@ -30,10 +30,8 @@ def flowers(rng: Generator) -> np.ndarray:
     draw, turn = ImageDraw.Draw(canvas), np.linspace(0, 2 * np.pi, 20)
 
     def blade(root: complex, angle: float, length: float, width: float, grey: float) -> None:
-        points = (
-            root
-            + np.exp(1j * angle) * (length * (1 + np.cos(turn)) + 1j * width * np.sin(turn)) / 2
-        )
+        outline = (length * (1 + np.cos(turn)) + 1j * width * np.sin(turn)) / 2
+        points = root + np.exp(1j * angle) * outline
         draw.polygon([(p.real, p.imag) for p in points], int(grey), int(0.6 * grey), 2)
 
     for x, y in rng.uniform(0, 4 * SIZE, (5000, 2)):
@@ -42,13 +40,8 @@ def flowers(rng: Generator) -> np.ndarray:
     for x, y in rng.permutation(spots + rng.uniform(-35, 35, spots.shape)):
         radius, grey = rng.uniform(38, 56), rng.uniform(190, 240)
         for angle in rng.uniform(0, 7) + np.linspace(0, 2 * np.pi, 11, endpoint=False):
-            blade(
-                complex(x, y),
-                angle,
-                radius * rng.uniform(0.9, 1.1),
-                19,
-                grey + rng.uniform(-15, 15),
-            )
+            length, shade = radius * rng.uniform(0.9, 1.1), grey + rng.uniform(-15, 15)
+            blade(complex(x, y), angle, length, 19, shade)
         draw.circle((x, y), radius / 4, 120, 70, 3)
     return np.asarray(canvas.reduce(4)) + 3 * noise(rng, 0.6)
 
@@ -56,9 +49,8 @@ def flowers(rng: Generator) -> np.ndarray:
 def water(rng: Generator) -> np.ndarray:
     """Ripples seen at a slant: slopes that face away mirror more sky, and the steepest glint."""
     waves = 3 * noise(rng, (3.2, 15)) + 0.55 * noise(rng, (1.3, 6))
-    slope = np.gradient(
-        map_coordinates(waves, [Y + 2.5 * noise(rng, (9, 12)), X], mode="grid-wrap")
-    )[0]
+    bent = map_coordinates(waves, [Y + 2.5 * noise(rng, (9, 12)), X], mode="grid-wrap")
+    slope = np.gradient(bent)[0]
     return 85 + 75 / (1 + np.exp(-2.6 * (slope - 0.25))) + 45 * np.clip(slope - 1.1, 0, 1.5)
 
 
@@ -76,18 +68,9 @@ def raffia(rng: Generator) -> np.ndarray:
     column, row = np.floor(u).astype(int), np.floor(v).astype(int)
     across, down = np.sin(np.pi * (u % 1)), np.sin(np.pi * (v % 1))
     shades = rng.uniform(0.8, 1.1, (2, SIZE))
-    warp = (
-        shades[0, column]
-        * across**0.35
-        * (0.65 + 0.35 * down**0.6)
-        * (1 + 0.11 * noise(rng, (7, 0.5)))
-    )
-    weft = (
-        shades[1, row]
-        * down**0.35
-        * (0.65 + 0.35 * across**0.6)
-        * (1 + 0.11 * noise(rng, (0.5, 7)))
-    )
+    upright, level = 1 + 0.11 * noise(rng, (7, 0.5)), 1 + 0.11 * noise(rng, (0.5, 7))  # fibres
+    warp = shades[0, column] * across**0.35 * (0.65 + 0.35 * down**0.6) * upright
+    weft = shades[1, row] * down**0.35 * (0.65 + 0.35 * across**0.6) * level
     return 35 + 165 * gaussian_filter(np.where((row + column) % 2, warp, weft), 0.4)
 
 

@@ -84,3 +84,13 @@ def test_fig_5_follows_kx_and_explains_a_bad_path(run_notebook):  # noqa: F811
     box.fill("chelsea")
     redrawn(page, lambda: box.press("Enter"))
     page.locator(".widget-hbox.texseg-stale").wait_for(state="detached")
+
+
+def test_the_titles_are_whole_in_a_narrow_window(page):
+    page.set_viewport_size({"width": 1024, "height": 900})
+    title = page.get_by_text("Variance 16×16: K = 2, 100% right")
+    title.wait_for()
+    panel = "node.closest('.widget-vbox')"
+    assert title.evaluate(
+        f"node => Math.max(node.scrollWidth, node.clientWidth) <= {panel}.clientWidth"
+    )

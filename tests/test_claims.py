@@ -1,3 +1,4 @@
+import shutil
 from itertools import combinations, permutations
 
 import numpy as np
@@ -5,9 +6,10 @@ import pandas as pd
 import pytest
 import scipy.stats
 from conftest import ROOT
+from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from replication import oracles, scores
+from replication import oracles, samples, scores
 from replication.claims import findings, report
 from replication.claims.__main__ import main
 from replication.claims.findings import Claim, Estimate, Finding
@@ -24,7 +26,11 @@ def test_intervals_of_independent_values_equal_scipys():
     students = scipy.stats.ttest_1samp(x, 0).confidence_interval()
     assert findings.mean([*x, np.nan])[1:3] == pytest.approx(students)
     assert findings.mean_over_plates(by_plates(x, zip(range(30))))[1:3] == pytest.approx(students)
-    assert findings.share([True] * 8 + [False] * 2)[:3] == pytest.approx((0.8, 0.49, 0.943), 1e-3)
+    hits = by_plates([True] * 8 + [False] * 2, zip(range(10)))
+    worth = 0.8 * 0.2 * (scipy.stats.norm.ppf(0.975) / (findings.mean(hits).high - 0.8)) ** 2
+    low, high = findings.share_over_plates(hits)[1:3]
+    for end in (low, high):  # Wilson's ends are where the score test just rejects
+        assert abs(0.8 - end) / np.sqrt(end * (1 - end) / worth) == pytest.approx(1.96, 1e-3)
 
 
 def test_intervals_over_plates_cover_the_truth_where_independent_ones_do_not():
@@ -43,7 +49,8 @@ def test_intervals_over_plates_cover_the_truth_where_independent_ones_do_not():
 
 def test_a_share_that_never_varies_counts_each_plate_once():
     never = findings.share_over_plates(by_plates(False, combinations(range(10), 2)))
-    assert never == (*findings.share([False] * 10)[:3], 45)
+    wilsons = scipy.stats.binomtest(0, 10).proportion_ci(method="wilson")
+    assert never == pytest.approx((0, *wilsons, 45))
 
 
 def test_an_interval_across_its_bound_counts_neither_way():
@@ -59,30 +66,72 @@ def test_an_interval_across_its_bound_counts_neither_way():
         (fails,): "fails",
     }
     assert {given: Claim("", "", given).verdict() for given in verdicts} == verdicts
+    assert Claim("", "", [passes, unsure, passes]).counts() == "2 / 0 / 1"
 
 
-def test_the_readme_gives_the_verdicts_of_the_scores():
-    """If not, paste the table that `make claims` prints. V6's timing differs between machines."""
-    readme = (ROOT / "README.md").read_text()
-    for row in report.verdict_table(report.Scores.read().claims()).splitlines():
-        assert row.partition("; our GMRF takes")[0] in readme
+def test_the_report_gives_the_verdicts_of_the_scores():
+    """If not, paste the table that `make claims` prints."""
+    table = report.verdict_table(report.judge(report.read()))
+    assert table in (ROOT / "docs" / "replication.md").read_text()
 
 
-def test_a_quick_run_gives_the_committed_columns_and_saves_nothing(tmp_path):
-    tables = main(None, quick=True, output=tmp_path)
-    assert {f"{name}.csv" for name in tables} == {file.name for file in findings.SCORES.iterdir()}
-    for name, table in tables.items():
-        assert list(table) == list(findings.read_scores(name)), name
-    digitised = tables["digitised"]
+def test_ssim_and_decibels_do_not_share_an_axis(monkeypatch):
+    groups = []
+    monkeypatch.setattr(report, "plot_intervals", lambda _, group: groups.append(group))
+    monkeypatch.setattr(report.plt, "show", report.plt.close)
+    report.show_claim(report.judge(report.read())["D5a"])
+    assert [["SSIM" in f.measure for f in group] for group in groups] == [[False] * 3, [True] * 3]
+
+
+def images(folder, *subfolders):
+    """Fill subfolders with the swatches, which stand in for every kind of image."""
+    for subfolder in subfolders:
+        (folder / subfolder).mkdir(parents=True)
+        for name in samples.SWATCHES[2:]:
+            crop = samples.photograph(name)[:100, :100]
+            Image.fromarray(crop).save(folder / subfolder / f"{name}.png")
+    return folder
+
+
+def test_a_quick_run_gives_the_committed_columns(tmp_path):
+    main(images(tmp_path, "textures", "photographs", "sipi"), output=tmp_path / "out", quick=True)
+    written = {file.name: pd.read_csv(file) for file in (tmp_path / "out").iterdir()}
+    assert written.keys() == {file.name for file in report.SCORES.iterdir()}
+    for name, table in written.items():
+        assert list(table) == list(pd.read_csv(report.SCORES / name)), name
+    digitised = written["digitised.csv"]
     assert (digitised.right_oracle >= digitised.right_true_k).all()
-    assert not list(tmp_path.iterdir())
+    assert not ((digitised.k == 2) & (digitised.layout == "straight")).any()  # that is "blocks"
+
+
+@pytest.mark.parametrize(
+    ("paper", "use", "rewritten"),
+    [
+        ("variance", "textures", {"textures", "digitised", "mosaics", "timings", "files"}),
+        ("directional", "photographs", {"photographs", "files"}),
+    ],
+)
+def test_a_partial_run_needs_only_its_own_images_and_keeps_the_rest(
+    tmp_path, paper, use, rewritten
+):
+    output = shutil.copytree(report.SCORES, tmp_path / "out")
+    main(images(tmp_path, use), [paper], output, quick=True)
+    changed = (
+        f for f in output.iterdir() if f.read_bytes() != (report.SCORES / f.name).read_bytes()
+    )
+    assert {file.stem for file in changed} == rewritten
+    before, after = (pd.read_csv(folder / "files.csv") for folder in (report.SCORES, output))
+    assert after[after.use != use].values.tolist() == before[before.use != use].values.tolist()
+    assert (after.use == use).sum() == 6
 
 
 def test_a_wrong_data_folder_is_refused(tmp_path):
     with pytest.raises(SystemExit, match="is no folder"):
         main(tmp_path / "missing")
-    with pytest.raises(SystemExit, match="has 0 textures and 0 photographs"):
+    with pytest.raises(SystemExit, match="has 0 textures"):
         main(tmp_path)
+    with pytest.raises(SystemExit, match="has 0 photographs"):
+        main(images(tmp_path, "textures"))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -105,7 +154,8 @@ def test_the_oracles_equal_a_search_of_every_split(seed):
 def test_the_best_split_finds_the_texture_that_our_start_misses():
     variances = np.array([50, 52, 200, 205, 2600, 2650, 2700, 2750])
     assert len(papers.chosen_centres(papers.search_k(variances, 16), variances)) == 2
-    assert oracles.search_with_best_centres(variances, 16, 0.05).tolist() == [1, 1, 2, 2] + [3] * 4
+    centres = oracles.search_with_best_centres(variances, 16, 0.05)
+    assert papers.nearest_centre(variances, centres).tolist() == [0, 0, 1, 1] + [2] * 4
 
 
 def test_the_window_oracle_loses_the_lesser_part_of_a_window():
@@ -127,3 +177,9 @@ def test_scores_of_a_known_segmentation():
     assert scores.undersegmentation(labels, truth) == 0.3
     assert [scores.boundary_recall(labels, truth, reach) for reach in (2, 3)] == [0, 1]
     assert scores.compactness(truth) == pytest.approx(np.pi / 4)
+
+
+def test_a_rectangle_is_told_from_a_disc_and_from_its_ground():
+    y, x = np.indices((40, 60))
+    labels = np.where(x < 20, 1, np.where(np.hypot(x - 40, y - 20) < 12, 2, 3))
+    assert np.array_equal(scores.in_rectangles(labels), labels == 1)

@@ -1,7 +1,7 @@
-import literal
 import numpy as np
 import pytest
 import skimage.data
+from literal import fig5
 from skimage.color import rgb2lab
 
 import texseg
@@ -41,7 +41,7 @@ def test_stripes_get_their_direction_and_the_cheapest_step(da):
 
 def test_directions_equal_the_literal_ones(photo):
     lightness = papers.cielab(photo)[0]
-    assert np.mean(papers.direction_bins(lightness) != literal.directions(lightness)) < 1e-3
+    assert np.mean(papers.direction_bins(lightness) != fig5.directions(lightness)) < 1e-3
 
 
 def test_shape_factor_equals_eq_15_and_16():
@@ -49,15 +49,20 @@ def test_shape_factor_equals_eq_15_and_16():
     for da in range(16):
         arguments = dx, dy, da, 0.7, 5
         np.testing.assert_allclose(
-            papers.shape_factor(*arguments), literal.shape_factor(*arguments), rtol=2e-6
+            papers.shape_factor(*arguments), fig5.shape_factor(*arguments), rtol=2e-6
         )
 
 
-def assert_literal(image, k1, k2, cd2=20, **constants):
-    run = papers.directional_run(image, k1, k2, cd2, papers.Constants(**constants))
-    labels, rounds = literal.directional_method(papers.cielab(image), k1, k2, cd2, **constants)
-    np.testing.assert_array_equal(run.labels, labels)
-    passes, met = zip(*rounds, strict=True)
+def assert_literal(image, k1, k2, cd2=20, exact=False, space=0.3, **constants):
+    """With `exact`, the notebook's code takes the library's directions and F, as its check does."""
+    run = papers.directional_run(image, k1, k2, cd2, papers.Constants(space=space, **constants))
+    lab, k = papers.cielab(image), fig5.setting(k1=k1, k2=k2, Cd2=cd2, kx=space, **constants)
+    bins = (papers.direction_bins if exact else fig5.directions)(lab[0])
+    k.F = papers.shape_factor if exact else k.F
+    visits = list(fig5.divided_k_means(fig5.pixels_of(lab, bins), k))
+    labels, rounds = visits[-1][1], [each for *_, rounds in visits for each in rounds]
+    np.testing.assert_array_equal(run.labels, np.searchsorted(np.unique(labels), labels) + 1)
+    passes, met = map(len, rounds), [max(each[-1].discrepancies) < k.Cd1 for each in rounds]
     assert run[1:] == (len(rounds), sum(passes), met.count(False))
     return run
 
@@ -79,6 +84,31 @@ def test_noise_equals_the_literal_loop():
 
 def test_the_first_of_equally_near_segments_wins():
     assert_literal(np.zeros((57, 35)), 6, 0.9, spacing=6, space=0.25)
+
+
+def awkward_case(seed, photo):
+    """A small image that is rich in ties, and parameters from the ends of their ranges."""
+    rng = np.random.default_rng(seed)
+    top, left = rng.integers(0, 120, 2)
+    crop = photo[top : top + rng.integers(2, 26), left : left + rng.integers(2, 26)]
+    y, x = np.indices(crop.shape[:2])
+    images = crop, crop[..., 0], crop // 64 * 64, (x // 3 + y // 4) % 2 * 0.5, x % 5 / 4, 0 * crop
+    options = {
+        "k1": [0, 6, 100],
+        "k2": [0, 0.9, 1],
+        "cd2": [8, 20, 60],
+        "space": [0.01, 0.3, 1.0],
+        "spacing": [5, 12, 40],
+        "core": [12, 48],
+        "overlap": [0, 4],
+    }
+    return images[seed % len(images)], {name: rng.choice(v).item() for name, v in options.items()}
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_awkward_images_and_parameters_equal_the_literal_loop(photo, seed):
+    image, options = awkward_case(seed, photo)
+    assert_literal(image, exact=True, **options)
 
 
 @pytest.mark.parametrize("limit", [3, 10, 20])

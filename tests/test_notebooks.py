@@ -5,24 +5,28 @@ import shutil
 
 import nbformat
 import numpy as np
+import papermill
 import pytest
 from conftest import ROOT
 from matplotlib.figure import Figure
 from PIL import Image
 
-from replication import mosaics, portrait, samples, variance_figures
-from replication.variance_experiment import set_up
-from texseg.app import plots
+from replication import mosaics, oracles, pictures, portrait, prose, samples, variance_figures
+from replication.claims import report
+from replication.experiment import distinct_names, set_up, successes
+from replication.scores import accuracy
+from texseg import papers
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+OF_THE_PAPERS = [path for path in NOTEBOOKS if re.match("fig|table|claims", path.name)]
 
 
 def said(path):
-    """Return the sentences that a notebook computed."""
+    """Return the text and the tables that a notebook computed."""
     outputs = [
         output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", [])
     ]
-    return " ".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
+    return " ".join(o.get("text") or o.get("data", {}).get("text/markdown", "") for o in outputs)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -49,7 +53,7 @@ def test_committed_notebooks_were_run_and_suit_github(path):
 )
 def test_nbval_fails_when_a_constant_changes(python, tmp_path, notebook, file, old, new):
     for folder in ("texseg", "data", "notebooks"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("images"))
     source = tmp_path / "texseg" / "papers" / f"{file}.py"
     assert source.read_text().count(old) == 1
     source.write_text(source.read_text().replace(old, new))
@@ -63,7 +67,7 @@ def test_nbval_fails_when_a_constant_changes(python, tmp_path, notebook, file, o
     )
     result = python(*arguments, cwd=tmp_path, PYTHONPATH=str(tmp_path))
     assert result.returncode == 1
-    assert re.search("mismatch '(stdout|text/)", result.stdout)
+    assert re.search("mismatch '(stdout|text/)|AssertionError", result.stdout)
 
 
 def noise_file(path, contrast, shape=(64, 64)):
@@ -73,36 +77,93 @@ def noise_file(path, contrast, shape=(64, 64)):
     return str(path)
 
 
+@pytest.fixture
+def rerun(python, tmp_path):
+    """Run a notebook under papermill with other parameters, and return what it said."""
+
+    def run(name, **values):
+        (path,), output = (ROOT / "notebooks").glob(f"{name}*.ipynb"), tmp_path / "a.ipynb"
+        result = python("-m", "papermill", path, output, "-y", json.dumps(values))
+        assert result.returncode == 0, result.stderr
+        return said(output)
+
+    return run
+
+
 @pytest.mark.parametrize(
-    ("notebook", "contrasts", "conclusion"),
+    ("notebook", "contrasts", "row"),
     [
-        ("fig1_flowers_tiles", [4, 12, 36], "**Agrees at 16×16.** The test finds 3 textures."),
-        ("fig3_raffia_grass_rocks", [40, 41], "The test finds 1 texture, not 2. With 50% of"),
+        ("fig1", [4, 12, 36], r"\| 16×16 \| 3 of 3 \| 100% .* agrees \| agrees \|"),
+        ("fig1", [0, 0], r"\| 16×16 \| 1 of 2 \| 50% .* \*\*differs\*\* \|"),
+        ("fig2", [0, 9, 9], r"\| our start \| 2 \| 75% \|"),
+        ("fig3", [40, 41], r"(?s)\| 16×16 \| 1 of 2 \| 50% .*`\$<b>_40\^\$`"),
+        ("fig4", [7], r"\| 16×16 \| 1 of 1 \| 100% "),
     ],
+    ids=lambda value: str(value)[:12],
 )
-def test_sentences_follow_other_files(python, tmp_path, notebook, contrasts, conclusion):
+def test_tables_follow_other_files(rerun, tmp_path, notebook, contrasts, row):
     before = {path: path.stat().st_mtime_ns for path in (ROOT / "figures").iterdir()}
     files = [noise_file(tmp_path / f"$<b>_{contrast}^$.gif", contrast) for contrast in contrasts]
-    values, output = json.dumps({"textures": files, "windows": 16}), tmp_path / "a.ipynb"
-    result = python("-m", "papermill", f"notebooks/{notebook}.ipynb", output, "-y", values)
-    assert result.returncode == 0, result.stderr
-    assert conclusion in said(output)
-    assert f"`$<b>_{contrasts[0]}^$`" in said(output)
-    assert not any(word in said(output) for word in [*samples.SWATCHES, "8×8", "nan"])
+    text = rerun(notebook, textures=files, windows=16)
+    assert re.search(row, text)
+    assert not any(word in text for word in [*samples.SWATCHES, "8×8", "nan"])
     assert {path: path.stat().st_mtime_ns for path in (ROOT / "figures").iterdir()} == before
 
 
-def test_fig_5_follows_a_large_portrait_with_its_detail_in_pixels(python, tmp_path):
+def test_fig_3_tells_files_of_one_name_apart_and_calls_a_flat_one_flat(rerun, tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+    files = [noise_file(tmp_path / "a/tex.png", 0), noise_file(tmp_path / "b/tex.png", 20)]
+    rows = r"\| `a/tex.png` \| flat \| – \|\n\| `b/tex.png` \| \d+ \| – \|"
+    assert re.search(rows, rerun("fig3", textures=files))
+
+
+def test_names_are_always_distinct_and_stay_in_their_cell():
+    assert distinct_names(["sand", "a/b.png"]) == ["sand", "b"]
+    assert distinct_names(["x/a/t.png", "y/a/t.png"]) == ["t (1)", "t (2)"]
+    assert prose.table([{"name": prose.quoted("a|b")}]).endswith(r"| `a\|b` |")
+
+
+def test_fig_5_follows_a_large_portrait_with_its_detail_in_pixels(rerun, tmp_path):
     stripes = 128 + 60 * np.sin(np.arange(2400) / 8) * np.ones((400, 1))
     Image.fromarray(stripes.astype(np.uint8)).save(path := tmp_path / "$mine$.png")
-    values = json.dumps({"image": str(path), "detail": [50, 1000, 300], "k2": 0})
-    output = tmp_path / "a.ipynb"
-    result = python("-m", "papermill", "notebooks/fig5_portrait.ipynb", output, "-y", values)
-    assert result.returncode == 0, result.stderr
-    assert "`$mine$.png`, of 400 × 2400 pixels, reduced to 85 × 512." in said(output)
-    assert "1.00 times as many, and the paper's has 0.87. | **differs**" in said(output)
-    assert "in the smoothest third" in said(output)
-    assert not any(word in said(output) for word in ["Collins", "in the face", "nan"])
+    text = rerun("fig5", image=str(path), detail=[50, 1000, 300], k2=0)
+    assert "`$mine$.png`, of 400 × 2400 pixels, reduced to 85 × 512." in text
+    assert "(e) has fewer segments than (c) | **differs**" in text
+    assert "except the facial part” | Not judged: set `face`" in text
+    assert not any(word in text for word in ["Collins", "nan"])
+
+
+def test_fig_5_runs_on_a_small_flat_image(rerun, tmp_path):
+    text = rerun("fig5", image=noise_file(tmp_path / "flat.png", 0, (16, 20)), space=1)
+    assert "Not judged: no grain" in text
+    assert "nan" not in text
+
+
+def test_the_figure_and_the_widget_of_fig_5_get_the_same_copy(tmp_path):
+    path = noise_file(tmp_path / "tall.png", 9, (1008, 756))
+    photo = portrait.set_up(path, [0, 0, 0.5], []).photo
+    assert photo.shape == (512, 384, 3)
+    assert np.array_equal(photo, samples.preview(path))
+
+
+@pytest.mark.parametrize("path", OF_THE_PAPERS, ids=lambda path: path.stem)
+def test_papermill_reads_every_parameter_and_an_unknown_one_is_refused(python, tmp_path, path):
+    (cell,) = (
+        c for c in nbformat.read(path, 4).cells if "parameters" in c.metadata.get("tags", [])
+    )
+    assert list(papermill.inspect_notebook(path)) == re.findall(r"^\w+", cell.source, re.M)
+    result = python("-m", "papermill", path, tmp_path / "a.ipynb", "-p", "aplha", "0.1")
+    assert result.returncode == 1
+    assert "There is no parameter aplha" in result.stderr
+
+
+def test_a_mistyped_path_gives_its_message_alone(python, tmp_path):
+    arguments = "notebooks/fig1_flowers_tiles.ipynb", tmp_path / "a.ipynb"
+    assert python("-m", "papermill", *arguments, "-y", "textures: [sand, no.png]").returncode == 1
+    outputs = [o for cell in nbformat.read(arguments[1], 4).cells for o in cell.get("outputs", [])]
+    ((line,),) = (output.traceback for output in outputs if output.output_type == "error")
+    assert line.startswith("There is no no.png")
 
 
 def test_a_square_is_given_in_shares_or_in_pixels_of_the_original():
@@ -125,22 +186,45 @@ def test_only_computed_text_states_a_result(number):
     (path,) = (ROOT / "notebooks").glob(f"fig{number}_*.ipynb")
     fixed = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown"]
     assert not re.search(r"\d%|finds \d|[Aa]gree|Collins", " ".join(fixed))
-    outcomes = {2: "**Does not agree", 5: "**No setting here fits all three"}
-    assert outcomes.get(number, "**Agrees at 16×16") in said(path)
+    assert not any(name in fixed[0].splitlines()[0].lower() for name in samples.SWATCHES)
+    outcomes = {2: r"16×16 \| 2 of 3 .*differs", 5: r"facial part” \| \*\*differs"}
+    assert re.search(outcomes.get(number, r"16×16 .* agrees \| agrees"), said(path))
 
 
 def test_the_report_gives_the_results_of_the_figures():
-    report = (ROOT / "docs" / "replication.md").read_text()
-    rows = re.findall(r"^\| \[\d: (.*)\]\(.*\) \| (.*) \|$", report, re.M)
+    text, materials = (ROOT / "docs" / "replication.md").read_text(), report.read().materials
+    rows = re.findall(r"^\| \[(\d): (.*)\]\(.*\) \| (.*) \|$", text, re.M)
     assert len(rows) == 4
-    for textures, stated in rows:
-        experiment = set_up(textures.split(", "))
-        large, small = experiment.scores().itertuples()
-        fine, coarse = (experiment.at_scale(s).over_seeds().succeeds.sum() for s in (1, 8))
-        assert stated == (
-            f"{large.k_found} / {small.k_found} | {large.own_k:.0%} / {small.own_k:.0%} | "
-            f"{large.gmrf:.0%} / {small.gmrf:.0%} | {fine} | {coarse}"
-        )
+    for number, textures, stated in rows:
+        run = set_up(textures.split(", "))
+        large, small = run.scores(16), run.scores(8)
+        fine, coarse = (successes(run.but(scale=scale).over_seeds()) for scale in (1, 8))
+        scans = materials.query(f"figure == 'Fig. {number}' and scans and window == 16")
+        assert stated.split(" | ") == [
+            f"{large['k_found']} / {small['k_found']}",
+            *(f"{large[key]:.0%} / {small[key]:.0%}" for key in ("right_own_k", "right_gmrf")),
+            f"{fine} / {coarse}",
+            f"{successes(scans)} of {len(scans)} layouts" if len(scans) else "no scans",
+        ]
+
+
+def test_the_start_of_k_means_decides_figs_1_and_2_as_the_report_says():
+    for textures, k, right in [
+        (["flowers", "tiles"], 4, 0.75),
+        (["flowers", "water", "sand"], 3, 1),
+    ]:
+        run = set_up(textures)
+        variances = papers.window_variances(run.image)
+        centres = oracles.search_with_best_centres(variances, 16, 0.05)
+        classes = papers.nearest_centre(variances, centres)
+        assert (len(centres), accuracy(classes, run.truth[::16, ::16])) == (k, right)
+
+
+def test_a_layout_counts_once_and_a_curved_one_is_curved():
+    assert mosaics.distinct_layouts(64, 2, 16) == ["blocks", "steps", "inset"]
+    assert mosaics.distinct_layouts(64, 3, 16) == ["blocks", "straight", "steps", "inset"]
+    disc = set_up(["sand", "rocks"], layout="curved").truth == 2
+    assert len(np.unique(disc.sum(axis=1))) > 10
 
 
 @pytest.mark.parametrize(
@@ -161,7 +245,7 @@ def test_the_report_gives_the_results_of_the_figures():
 )
 def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises(ValueError, match=f"{next(iter(wrong))}="):
-        set_up(**{"textures": ["sand", "rocks"]} | wrong).mosaic()
+        set_up(**{"textures": ["sand", "rocks"]} | wrong)
 
 
 def test_digitising_averages_the_whole_sample_and_scale_enlarges_it():
@@ -174,7 +258,7 @@ def test_digitising_averages_the_whole_sample_and_scale_enlarges_it():
 
 @pytest.mark.parametrize("size", [64, 512])
 def test_every_seed_gives_another_mosaic(size):
-    images = {set_up(["sand", "rocks"], size=size, seed=s).mosaic()[0].tobytes() for s in range(5)}
+    images = {set_up(["sand", "rocks"], size=size, seed=s).image.tobytes() for s in range(5)}
     assert len(images) == 5
 
 
@@ -182,18 +266,10 @@ def test_every_seed_gives_another_mosaic(size):
 def test_a_logarithmic_axis_has_labels_at_any_range(span):
     axes = Figure().subplots()
     axes.plot([1100, 1100 * span], [0, 1])
-    plots.logarithmic_x(axes)
+    pictures.logarithmic_x(axes)
     low, high = axes.get_xlim()
     ticks = [tick for tick in axes.get_xticklabels() if low <= tick.get_position()[0] <= high]
     assert 2 <= len({tick.get_text() for tick in ticks}) == len(ticks) <= 10
-
-
-@pytest.mark.parametrize("chi2", [[0.0], [90.0, 0.5]])
-def test_k_is_a_whole_number_on_its_axis(chi2):
-    axes = Figure().subplots()
-    variance_figures.plot_search(axes, chi2, set_up(["sand", "rocks"]))
-    assert 2 in axes.get_xticks()
-    assert not (axes.get_xticks() % 1).any()
 
 
 def explorer(textures):
@@ -202,7 +278,7 @@ def explorer(textures):
 
 def test_every_control_redraws():
     live = explorer(["sand", "rocks"])
-    changes = {"scale": 8, "window": 9, "alpha": 1e-6, "size": 128, "seed": 3, "layout": "curved"}
+    changes = {"scale": 8, "window": 9, "alpha": 1e-6, "size": 128, "seed": 3, "layout": "inset"}
     changes |= {"grid": 1, "texture_1": "water", "texture_2": "grass"}
     assert changes.keys() == live.controls.keys()
     for name, value in changes.items():
@@ -229,3 +305,13 @@ def test_a_replaced_file_is_read_again(tmp_path):
     noise_file(path, 30)
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))  # as `cp -p` may leave it
     assert samples.preview(path).std() > 2 * first.std()
+
+
+def test_faint_deep_files_keep_their_ratio_of_variances(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(64, 64))
+    for contrast in (100, 300):
+        Image.fromarray((30000 + contrast * noise).astype(np.uint16)).save(
+            tmp_path / f"{contrast}.png"
+        )
+    low, high = (samples.texture(tmp_path / f"{contrast}.png").std() for contrast in (100, 300))
+    assert high / low == pytest.approx(3, 0.01)

@@ -1,7 +1,7 @@
-import literal
 import numpy as np
 import pytest
 import scipy.stats
+from literal import fig1
 
 from replication import samples
 from replication.scores import accuracy
@@ -29,7 +29,7 @@ def test_distance_breaks_the_triangle_inequality():
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_window_variances_equal_numpys(offset):
     image = np.random.default_rng(0).random((53, 70)) + offset
-    expected = [window.var(ddof=1) for window in literal.windows(image, 7)]
+    expected = [window.var(ddof=1) for window in fig1.partition(image, 7)]
     np.testing.assert_allclose(papers.window_variances(image, 7).ravel(), expected, rtol=1e-6)
 
 
@@ -37,7 +37,37 @@ def test_window_variances_equal_numpys(offset):
 def test_labels_equal_the_literal_method(seed, window):
     image = samples.mosaic(["flowers", "water", "grass"], "slanted", 128, seed)[0]
     labels = papers.variance_kmeans(image, window)[::window, ::window]
-    assert np.array_equal(labels.ravel() - 1, literal.variance_method(image, window, 3.841459))
+    assert np.array_equal(labels.ravel() - 1, fig1.segment(image, window, 0.05))
+
+
+def test_labels_equal_the_literal_method_on_many_grids_of_variances():
+    rng, ties = np.random.default_rng(0), 0
+    for _ in range(150):
+        contrasts = np.exp(rng.normal(size=(3, 4)) * rng.choice([0.1, 1, 2]))
+        image = rng.normal(size=(24, 32)) * np.kron(contrasts, np.ones((8, 8)))
+        alpha = rng.choice([0.005, 0.05, 0.5])
+        labels = papers.variance_kmeans(image, 8, alpha=alpha)[::8, ::8]
+        assert np.array_equal(labels.ravel() - 1, fig1.segment(image, 8, alpha))
+        ties += fig1.has_tie(fig1.window_variances(image, 8), 63, alpha)
+    assert ties < 15  # so the notebook's check seldom has that excuse
+
+
+def test_a_cluster_that_empties_midway_restarts_as_in_the_literal_method():
+    s2 = np.array([88.0, 89, 90, 91, 98, 99, 100, 199, 201, 202, 400, 401])
+    history = fig1.k_means(s2, 3, 255)
+    assert set(fig1.assign(s2, history[1], 255)) == {0, 2}
+    assert papers.search_k(s2, 16)[1].centres == pytest.approx(history[-1])
+
+
+def test_with_flat_and_repeated_windows_only_a_tie_parts_it_from_the_literal_method():
+    rng, same = np.random.default_rng(0), []
+    for _ in range(150):
+        contrasts = np.kron(rng.choice([0, 0, 1, 2, 9], (4, 4)), np.ones((4, 4)))
+        image = rng.integers(0, 2, (16, 16)) * contrasts
+        labels = papers.variance_kmeans(image, 4)[::4, ::4]
+        same.append(np.array_equal(labels.ravel() - 1, fig1.segment(image, 4, 0.05)))
+        assert same[-1] or fig1.has_tie(fig1.window_variances(image, 4), 15, 0.05)
+    assert np.mean(same) > 0.9
 
 
 def test_white_noise_is_one_texture_but_not_with_pooled_freedom():

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from texseg._core.checks import check_count, check_number
+from texseg._core.checks import check_count
 
 LAYOUTS = ("straight", "slanted", "curved")  # their regions have equal areas
-ALL_LAYOUTS = ("blocks", *LAYOUTS)
-MAX_SCALE = 16
+# Layouts whose borders follow a grid, and the free ones from which they are made.
+ON_GRID = {"blocks": "blocks", "straight": "straight", "steps": "slanted", "inset": "curved"}
+ALL_LAYOUTS = (*ON_GRID, "slanted", "curved")
 
 
 def layout(kind: str, size: int, count: int) -> np.ndarray:
@@ -31,7 +32,7 @@ def layout(kind: str, size: int, count: int) -> np.ndarray:
         truth = np.full((size, size), count)
         truth[~disc] = equal_shares((y + 0.08 * np.sin(2 * np.pi * x))[~disc], max(count - 1, 1))
         return truth
-    raise ValueError(f"layout={kind!r} is not possible; give one of {ALL_LAYOUTS}.")
+    raise ValueError(f"layout={kind!r} is not possible; give one of {('blocks', *LAYOUTS)}.")
 
 
 def blocks(height: int, width: int, count: int) -> np.ndarray:
@@ -57,14 +58,18 @@ def by_majority(truth: np.ndarray, side: int) -> np.ndarray:
 
 
 def layout_on_grid(kind: str, size: int, count: int, grid: int) -> np.ndarray:
-    """Return `layout` with its borders moved to multiples of `grid` pixels."""
-    truth = by_majority(layout(kind, size, count), check_count("grid", grid))
-    if len(np.unique(truth)) < count:
-        raise ValueError(
-            f"With size={size} and grid={grid}, the {kind} layout has no room for {count} "
-            "textures; give a larger size, a smaller grid or another layout."
-        )
-    return truth
+    """Return one of `ON_GRID`, with its borders at multiples of `grid` pixels."""
+    return by_majority(layout(ON_GRID[kind], size, count), grid)
+
+
+def distinct_layouts(size: int, count: int, grid: int) -> list[str]:
+    """Return those of `ON_GRID` that have room for `count` textures, without repeats."""
+    kinds: dict[bytes, str] = {}
+    for kind in ON_GRID:
+        truth = layout_on_grid(kind, size, count, grid)
+        if len(np.unique(truth)) == count:
+            kinds.setdefault(truth.tobytes(), kind)
+    return list(kinds.values())
 
 
 def digitised(
@@ -81,7 +86,7 @@ def digitised(
     sample is mirrored where it ends. A pixel is the mean over its area or, without `average`,
     the value at its centre.
     """
-    side = max(round(min(sample.shape) / check_number("scale", scale, 1, MAX_SCALE)), 1)
+    side = max(round(min(sample.shape) / scale), 1)
     top, left = (int(share * length) for share, length in zip(corner, sample.shape, strict=True))
     mirrored = [np.pad(np.arange(length), (0, side), "symmetric") for length in sample.shape]
     square = sample[np.ix_(mirrored[0][top : top + side], mirrored[1][left : left + side])]

@@ -56,7 +56,7 @@ def best_centres(variances: np.ndarray, k: int) -> np.ndarray:
 
 
 def search_with_best_centres(variances: np.ndarray, window: int, alpha: float) -> np.ndarray:
-    """Return each window's label by the paper's steps 2 to 7, with `best_centres` for K-means."""
+    """Return the centres kept by the paper's steps 2 to 7, with `best_centres` for K-means."""
     kept = np.array([variances.mean()])
     for k in range(2, variances.size + 1):
         centres = best_centres(variances, k)
@@ -64,4 +64,4 @@ def search_with_best_centres(variances: np.ndarray, window: int, alpha: float) -
         if chi2 <= papers.critical_value(alpha):
             break
         kept = centres
-    return papers.nearest_centre(variances, kept) + 1
+    return kept

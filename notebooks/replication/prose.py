@@ -1,13 +1,13 @@
-"""Sentences that a notebook computes, so that they stay true under any parameters."""
+"""Markdown that a notebook computes, so that it stays true under any parameters."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 
 from IPython.display import display
 
 
-def say(*paragraphs: str) -> None:
-    """Show paragraphs of Markdown."""
-    text = "\n\n".join(filter(None, paragraphs))
+def say(text: str) -> None:
+    """Show Markdown."""
     display({"text/markdown": text, "text/plain": text}, raw=True)
 
 
@@ -16,18 +16,24 @@ def quoted(name: str) -> str:
     return "`" + " ".join(name.replace("`", "'").split()) + "`"
 
 
-def listed(items: Iterable[object]) -> str:
-    """Join items as "a, b and c"."""
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
+def table(rows: Iterable[Mapping[str, object]]) -> str:
+    """Return a Markdown table. Each row maps the columns' headings to its cells."""
+    rows = list(rows)
+    lines = [rows[0].keys(), ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    cells = ([str(cell).replace("|", r"\|") for cell in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
-def counted(count: int, noun: str) -> str:
-    """Return "1 texture" or "2 textures"."""
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+def show_table(rows: Iterable[Mapping[str, object]]) -> None:
+    """Show `table(rows)`."""
+    say(table(rows))
 
 
-def table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
-    """Return a Markdown table."""
-    first, *lines = ["| " + " | ".join(map(str, row)) + " |" for row in (header, *rows)]
-    return "\n".join([first, "|---" * (first.count("|") - 1) + "|", *lines])
+def number(value: float, style: str) -> str:
+    """Format a number; NaN becomes a dash."""
+    return "–" if math.isnan(value) else format(value, style)
+
+
+def judged(agrees: bool) -> str:
+    """Return the cell that sets a result against the paper."""
+    return "agrees" if agrees else "**differs**"

@@ -1,12 +1,12 @@
 """Scores of a segmentation against a truth or against the image."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter
+from scipy.ndimage import find_objects, maximum_filter
 from scipy.optimize import linear_sum_assignment
 from skimage.color import gray2rgb, rgb2lab
 from skimage.feature import structure_tensor
 from skimage.measure import label
-from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+from skimage.metrics import peak_signal_noise_ratio
 
 from texseg.app.pictures import borders
 
@@ -63,13 +63,6 @@ def psnr(image: np.ndarray, painting: np.ndarray) -> float:
         return float(peak_signal_noise_ratio(image, painting))
 
 
-def ssim(image: np.ndarray, painting: np.ndarray) -> float:
-    """Return the structural similarity."""
-    span = np.iinfo(image.dtype).max if image.dtype.kind in "ui" else 1.0
-    axis = 2 if image.ndim == 3 else None
-    return float(structural_similarity(image, painting, data_range=span, channel_axis=axis))
-
-
 def boundary_recall(labels: np.ndarray, truth: np.ndarray, reach: int = 2) -> float:
     """Return the share of the truth's border within `reach` rows and columns of a found one."""
     near = maximum_filter(borders(labels), 2 * reach + 1)
@@ -93,6 +86,12 @@ def roundness(labels: np.ndarray) -> np.ndarray:
 def compactness(labels: np.ndarray) -> float:
     """Return Schick's compactness: the segments' roundness, weighted by area."""
     return float(roundness(labels)[labels].mean())
+
+
+def in_rectangles(labels: np.ndarray) -> np.ndarray:
+    """Mark the pixels of the segments that fill 90% of their upright box. A disc fills 79%."""
+    boxes = [labels[box].size for box in find_objects(labels)]
+    return (np.bincount(labels.ravel())[1:] >= 0.9 * np.array(boxes))[labels - 1]
 
 
 def label_means(labels: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Estimates with 95% intervals, and the rule that turns them into verdicts."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from replication.samples import DATA
-
-SCORES = DATA / "scores"
 SEPARATOR = "|"  # between the names of a mosaic's plates
 UPPER = 0.975  # the quantile at the top of a 95% interval
 
@@ -36,6 +32,7 @@ class Finding(NamedTuple):
     estimate: Estimate
     least: float = -np.inf
     most: float = np.inf
+    unit: str = ""  # tests share an axis only if they share this and their bounds
 
     def outcome(self) -> str:
         """Say whether the interval lies within the bounds, outside them, or across one."""
@@ -53,11 +50,16 @@ class Finding(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """What a paper says, what was measured in a sentence, and the tests."""
+    """What a paper says, the chief measurement, and the tests."""
 
     statement: str
     evidence: str
     findings: Sequence[Finding]
+
+    def counts(self) -> str:
+        """Count the tests by their outcome."""
+        outcomes = [finding.outcome() for finding in self.findings]
+        return " / ".join(str(outcomes.count(word)) for word in ("passes", "fails", "inconclusive"))
 
     def verdict(self) -> str:
         """Sum up the tests. An inconclusive one counts neither for the claim nor against it."""
@@ -70,11 +72,6 @@ class Claim(NamedTuple):
             return "holds in part"
         word = "holds" if "passes" in outcomes else "fails"
         return f"{word} where decided" if "inconclusive" in outcomes else word
-
-
-def read_scores(name: str, folder: str | Path = SCORES) -> pd.DataFrame:
-    """Read one table of scores."""
-    return pd.read_csv(Path(folder) / f"{name}.csv")
 
 
 def mean(values: ArrayLike) -> Estimate:
@@ -91,13 +88,6 @@ def ratio(above: ArrayLike, below: ArrayLike = 1.0) -> Estimate:
     """Return the geometric mean of independent paired ratios."""
     value, low, high, n = mean(np.log(np.divide(above, below)))
     return Estimate(np.exp(value), np.exp(low), np.exp(high), n)
-
-
-def share(hits: ArrayLike) -> Estimate:
-    """Return a share of independent trials, with Wilson's interval."""
-    test = stats.binomtest(int(np.count_nonzero(hits)), np.size(hits))
-    low, high = test.proportion_ci(method="wilson")
-    return Estimate(test.statistic, low, high, test.n)
 
 
 def plates_used(values: pd.Series) -> np.ndarray:
@@ -132,9 +122,7 @@ def share_over_plates(hits: pd.Series) -> Estimate:
         worth = value * (1 - value) * (2 * stats.norm.ppf(UPPER) / (high - low)) ** 2
     else:  # all alike: count each plate once
         worth = plates_used(hits).shape[1]
-    trials = int(np.clip(round(worth), 1, n))
-    # SciPy takes whole counts, so interpolate between the two nearest.
-    count, part = divmod(value * trials, 1)
-    below, above = (np.array(share(np.arange(trials) < count + more)[1:3]) for more in (0, 1))
-    low, high = below + part * (above - below)
-    return Estimate(value, low, high, n)
+    trials, z = np.clip(worth, 1, n), stats.norm.ppf(UPPER)
+    middle = (value * trials + z**2 / 2) / (trials + z**2)
+    half = z * np.sqrt(value * (1 - value) * trials + z**2 / 4) / (trials + z**2)
+    return Estimate(value, max(middle - half, 0), min(middle + half, 1), n)

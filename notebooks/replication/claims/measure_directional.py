@@ -10,11 +10,13 @@ import numpy as np
 from skimage.color import rgb2gray
 from skimage.feature import canny
 from skimage.measure import label
+from skimage.metrics import structural_similarity
 from tqdm import tqdm
 
 import texseg
 from replication import samples, scores
 from replication.scores import label_means, mean_where
+from texseg.app.pictures import reduced
 from texseg.papers import Constants, directional_kmeans, directional_run
 
 VARIANTS = {"plain": (0.0, 0.0), "small": (6.0, 0.0), "strokes": (6.0, 0.9)}
@@ -40,7 +42,6 @@ SUBSET = 14  # photographs that are scored under every reading
 CD2 = 20.0  # the paper's
 STEP, MAX_STEPS = 1.3, 8  # of the search for equal counts
 MAX_CORE = 1024  # the largest that `Constants` takes
-Field = tuple[np.ndarray, np.ndarray]
 
 
 def photograph_rows(files: Sequence[Path], quick: bool = False) -> Iterator[dict[str, object]]:
@@ -49,11 +50,9 @@ def photograph_rows(files: Sequence[Path], quick: bool = False) -> Iterator[dict
     A `quick` run takes small copies, and the default reading alone.
     """
     subset = [] if quick else files[:: max(round(len(files) / SUBSET), 1)]
-    runs = [
-        (file, name) for file in files for name in READINGS if name == "default" or file in subset
-    ]
+    runs = [(f, name) for f in files for name in READINGS if name == "default" or f in subset]
     for file, reading in tqdm(runs, "photographs"):
-        photo = samples.reduced(samples.photograph(file), 104 if quick else 512)
+        photo = reduced(samples.photograph(file), 104 if quick else samples.LONGEST)
         yield {
             "file": file.name,
             "portrait": file.parent.name == "portraits",
@@ -75,7 +74,7 @@ def measure(photo: np.ndarray, constants: Constants) -> dict[str, float]:
             "settled": 1 - run.capped / run.rounds,
         }
     for name in ("plain", "small"):
-        parts[name] |= at_equal_counts(photo, name, constants, parts[name], parts["strokes"])
+        parts[name] |= at_equal_counts(photo, name, constants, parts)
     for name, change in THRESHOLDS.items():
         labels = directional_kmeans(photo, constants=replace(constants, **change))
         parts[name] = {
@@ -93,11 +92,11 @@ def painting_scores(photo: np.ndarray, labels: np.ndarray) -> dict[str, float]:
         "segments": labels.max(),
         "pieces": scores.pieces(labels, 2),
         "psnr": scores.psnr(photo, painting),
-        "ssim": scores.ssim(photo, painting),
+        "ssim": structural_similarity(photo, painting, channel_axis=2),
     }
 
 
-def shape_scores(labels: np.ndarray, field: Field, contours: np.ndarray) -> dict[str, float]:
+def shape_scores(labels: np.ndarray, field: tuple, contours: np.ndarray) -> dict[str, float]:
     """Describe the segments in the photograph's smoothest third, its most textured, and so on."""
     areas, slopes = np.bincount(labels.ravel()), label_means(labels, field[1])
     low, high = np.quantile(field[1], [1 / 3, 2 / 3])
@@ -106,7 +105,10 @@ def shape_scores(labels: np.ndarray, field: Field, contours: np.ndarray) -> dict
     pieces = np.bincount(labels.ravel()[first_pixels])
     aspect, coherent = scores.shape_axes(labels)[1], scores.segment_grain(labels, field)[1]
     widths, on_contour = np.sqrt(areas / aspect), label_means(labels, contours) >= 0.1
+    rectangles = scores.in_rectangles(labels)
     return {
+        "rectangles": rectangles.mean(),
+        "rectangles_textured": mean_where(rectangles, textured[labels]),
         "pieces_textured": mean_where(pieces, textured),
         "pieces_smooth": mean_where(pieces, smooth),
         "area_textured": mean_where(areas, textured),
@@ -135,19 +137,13 @@ def enclosed_error(photo: np.ndarray, labels: np.ndarray) -> float:
     return mean_where(scores.axis_gap(axes, around), enclosed)
 
 
-def at_equal_counts(
-    photo: np.ndarray,
-    name: str,
-    constants: Constants,
-    own: dict[str, float],
-    goal: dict[str, float],
-) -> dict[str, float]:
-    """Return a rival's PSNR and SSIM at the goal's segments, and at its pieces.
+def at_equal_counts(photo: np.ndarray, name: str, constants: Constants, parts: dict) -> dict:
+    """Return a rival's PSNR and SSIM at as many segments as the strokes, and as many pieces.
 
     Spacing and Cd2 are scaled together, step by step, until the count is passed; the scores are
     interpolated in the logarithm of the count. They are NaN if `MAX_STEPS` do not pass it.
     """
-    k1, k2 = VARIANTS[name]
+    (k1, k2), own, goal = VARIANTS[name], parts[name], parts["strokes"]
 
     @cache
     def scores_at(step: int) -> dict[str, float]:
@@ -155,10 +151,7 @@ def at_equal_counts(
             return own
         factor = STEP**step
         scaled = replace(constants, spacing=max(round(constants.spacing * factor), 1))
-        labels = directional_kmeans(
-            photo, k1=k1, k2=k2, max_deviation=CD2 * factor, constants=scaled
-        )
-        return painting_scores(photo, labels)
+        return painting_scores(photo, directional_run(photo, k1, k2, CD2 * factor, scaled).labels)
 
     result = {}
     for count in ("segments", "pieces"):

@@ -1,10 +1,10 @@
 """Scores for the variance paper's claims."""
 
-import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
+from pathlib import Path
 from timeit import Timer
 
 import numpy as np
@@ -12,17 +12,16 @@ import pandas as pd
 from tqdm import tqdm
 
 import texseg
-from replication import mosaics, oracles
+from replication import mosaics, oracles, samples
 from replication.claims.findings import SEPARATOR
+from replication.experiment import Experiment, excess_spread, score, score_gmrf
 from replication.scores import accuracy, grain_size
-from replication.variance_experiment import excess_spread
 from texseg import papers
-from texseg.papers.variance import pixel_labels
 
 Plates = Mapping[str, np.ndarray]  # grey samples by their file's name
 Row = dict[str, object]
 
-PAPER_SIZE, WINDOWS, ALPHAS = 64, (16, 8), (0.005, 0.01, 0.025, 0.05, 0.1)
+PAPER_SIZE, WINDOWS, ALPHA, OTHER_ALPHAS = 64, (16, 8), 0.05, (0.005, 0.01, 0.025)
 SIZES = (64, 256)  # of the mosaics in general
 DIGITISINGS = [(1, "mean"), (1, "point"), (2, "mean"), (4, "mean"), (8, "mean")]  # scale, sampling
 QUOTED = [(512, 6, 20, 88.54), (256, 4, 10, 144.56)]  # §IV: size, K, iterations, speed-up
@@ -34,73 +33,72 @@ FIGURES = {
 }
 
 
+def plate_tables(files: Sequence[Path], quick: bool) -> dict[str, pd.DataFrame]:
+    """Measure the plates, and the mosaics of their more even half."""
+    plates = {file.name: samples.texture(file) for file in files}
+    textures = pd.DataFrame(plate_rows(plates))
+    textures["used"] = textures.unevenness.rank(method="first") <= max(len(plates) // 2, 6)
+    even = {name: plates[name] for name in textures.file[textures.used]}
+    return {
+        "textures": textures,
+        "digitised": pd.DataFrame(digitised_rows(even, 8 if quick else 800)),
+        "mosaics": pd.DataFrame(mosaic_rows(even, 6 if quick else 360)),
+        "timings": pd.DataFrame(timing_rows(even, 1 if quick else 10)),
+    }
+
+
 def plate_rows(plates: Plates) -> Iterator[Row]:
     """Measure how even each plate is, and how widely its windows' variances spread."""
     for name, plate in plates.items():
         parts = [p for strip in np.array_split(plate, 5) for p in np.array_split(strip, 5, axis=1)]
         means, contrasts = np.array([(part.mean(), part.std() + 1e-9) for part in parts]).T
-        digitised = mosaics.digitised(plate, PAPER_SIZE)
         yield {
             "file": name,
             "unevenness": means.std() / contrasts.mean() + np.log(contrasts).std(),
-            "spread_native": excess_spread(papers.window_variances(plate, 16), 16),
-            "spread_digitised": excess_spread(papers.window_variances(digitised, 16), 16),
+            "spread_native": excess_spread(plate, 16),
+            "spread_digitised": excess_spread(mosaics.digitised(plate, PAPER_SIZE), 16),
         }
 
 
 def drawn(plates: Plates, count: int, seed: int) -> Plates:
     """Return `count` different plates, at random."""
-    names = list(plates)
-    chosen = np.random.default_rng(seed).choice(len(names), count, replace=False)
-    return {names[index]: plates[names[index]] for index in chosen}
+    names = np.random.default_rng(seed).choice(list(plates), count, replace=False)
+    return {name: plates[name] for name in names}
 
 
 def digitised_rows(plates: Plates, count: int) -> Iterator[Row]:
     """Score mosaics of 2 or 3 plates in the paper's setting, and then with coarser grain."""
     for seed in tqdm(range(count), "mosaics of digitised plates"):
-        chosen, layout = drawn(plates, seed % 2 + 2, seed), mosaics.ALL_LAYOUTS[seed // 2 % 4]
+        chosen = drawn(plates, seed % 2 + 2, seed)
+        layouts = mosaics.distinct_layouts(PAPER_SIZE, len(chosen), max(WINDOWS))
+        start = Experiment(chosen, layouts[seed // 2 % len(layouts)], seed=seed, mirror=False)
         for scale, sampling in DIGITISINGS:
-            for row in score_digitised(chosen, layout, scale, sampling, seed):
+            for row in experiment_rows(start.but(scale=scale, average=sampling == "mean")):
                 yield {"seed": seed, "scale": scale, "sampling": sampling, **row}
 
 
-def material_table(materials: Plates) -> pd.DataFrame:
-    """Score Figs 1–4 in the paper's setting, with every choice of files named after a material."""
-    words = {name: re.findall("[a-z]+", name.lower()) for name in materials}
-    rows: list[Row] = []
-    for figure, wanted in FIGURES.items():
-        options = [[name for name in materials if word in words[name]] for word in wanted]
-        for *names, layout in product(*options, mosaics.ALL_LAYOUTS):
-            if len(set(names)) == len(names):
-                chosen = {name: materials[name] for name in names}
-                rows += ({"figure": figure, **row} for row in score_digitised(chosen, layout))
-    return pd.DataFrame(rows or {"figure": [], "window": []})  # a CSV file needs a header
+def material_rows(scans: Mapping[str, Path]) -> Iterator[Row]:
+    """Score Figs 1–4 in each layout: on swatches, and with the scans in their places."""
+    for (figure, materials), real in product(FIGURES.items(), (False, True)):
+        sources = [scans.get(name, name) if real else name for name in materials]
+        if not real or scans.keys() & set(materials):
+            chosen = {Path(source).name: samples.texture(source) for source in sources}
+            for layout in mosaics.distinct_layouts(PAPER_SIZE, len(chosen), max(WINDOWS)):
+                for row in experiment_rows(Experiment(chosen, layout)):
+                    yield {"figure": figure, "scans": real, **row}
 
 
-def score_digitised(
-    plates: Plates, layout: str, scale: float = 1, sampling: str = "mean", seed: int = 0
-) -> Iterator[Row]:
-    """Score one 64 × 64 mosaic, whose borders follow the windows, at each window size."""
-    corners = np.random.default_rng(seed).random((len(plates), 2)) * (1 - 1 / scale)  # no mirroring
-    textures = [
-        mosaics.digitised(plate, PAPER_SIZE, scale, corner, average=sampling == "mean")
-        for plate, corner in zip(plates.values(), corners, strict=True)
-    ]
-    truth = mosaics.layout_on_grid(layout, PAPER_SIZE, len(plates), max(WINDOWS))
-    image = mosaics.compose(textures, truth)
+def experiment_rows(run: Experiment) -> Iterator[Row]:
+    """Score one mosaic of the paper's setting at each window size."""
     for window in WINDOWS:
-        variances = papers.window_variances(image, window)
-        owners = oracles.window_truth(truth, window)
-        best_split = oracles.search_with_best_centres(variances, window, 0.05)
+        variances = papers.window_variances(run.image, window)
+        owners = oracles.window_truth(run.truth, window)
         yield {
-            "plates": SEPARATOR.join(plates),
-            "layout": layout,
-            "window": window,
-            "grain": max(map(grain_size, textures)),
-            "closest_ratio": closest_ratio(textures, window),
-            **method_scores(image, truth, window),
-            "k_best_split": best_split.max(),
-            "right_best_split": accuracy(best_split, owners),
+            "plates": SEPARATOR.join(run.samples),
+            "layout": run.layout,
+            "grain": max(map(grain_size, run.textures)),
+            **all_scores(run.textures, run.image, run.truth, window),
+            "k_best_split": len(oracles.search_with_best_centres(variances, window, ALPHA)),
             "right_oracle": oracles.threshold_oracle(variances, owners),
         }
 
@@ -117,38 +115,29 @@ def mosaic_rows(plates: Plates, count: int) -> Iterator[Row]:
                 "seed": seed,
                 "plates": SEPARATOR.join(chosen),
                 "layout": layout,
-                "size": size,
-                "window": window,
-                "closest_ratio": closest_ratio(textures, window),
-                **method_scores(image, truth, window),
+                **all_scores(textures, image, truth, window),
                 "right_window_oracle": oracles.window_oracle(truth, window),
                 **triangle_scores(papers.window_variances(image, window), window, seed),
             }
 
 
-def closest_ratio(textures: list[np.ndarray], window: int) -> float:
-    """Return the least ratio between two textures' median window variances."""
+def all_scores(
+    textures: list[np.ndarray], image: np.ndarray, truth: np.ndarray, window: int
+) -> Row:
+    """Return `score`, and K (`k_…`) or the accuracy (`right_…`) under the other readings."""
+    variances = papers.window_variances(image, window)
     medians = np.sort([np.median(papers.window_variances(t, window)) for t in textures])
-    return min(medians[1:] / medians[:-1], default=np.nan)
-
-
-def method_scores(image: np.ndarray, truth: np.ndarray, window: int) -> dict[str, float]:
-    """Return the K found (`k_…`) and the accuracy (`right_…`) of each method and reading."""
-    k, variances = int(truth.max()), papers.window_variances(image, window)
-    found = {f"{alpha:g}": papers.variance_kmeans(image, window, alpha=alpha) for alpha in ALPHAS}
-    centres = papers.chosen_centres(papers.search_k(variances, window, 0.05, "pooled"), variances)
-    found["pooled"] = pixel_labels(papers.nearest_centre(variances, centres), window, image.shape)
-    scored = {
-        "0.05": found["0.05"],
-        "0.1": found["0.1"],
-        "true_k": papers.variance_kmeans(image, window, n_textures=k),
-        "gmrf_wrapped": papers.gmrf_kmeans(image, window, n_textures=k, wrap=True),
-        "gmrf_interior": papers.gmrf_kmeans(image, window, n_textures=k, wrap=False),
-    }
+    gmrf = partial(score_gmrf, image, truth, window)
     return {
-        "k": k,
-        **{f"k_{name}": int(labels.max()) for name, labels in found.items()},
-        **{f"right_{name}": accuracy(labels, truth) for name, labels in scored.items()},
+        "size": len(image),
+        "window": window,
+        "closest_ratio": min(medians[1:] / medians[:-1], default=np.nan),
+        **score(image, truth, window, ALPHA),
+        **{f"k_{a:g}": len(papers.search_k(variances, window, a)) for a in OTHER_ALPHAS},
+        "k_pooled": len(papers.search_k(variances, window, ALPHA, "pooled")),
+        "right_0.1": accuracy(papers.variance_kmeans(image, window, alpha=0.1), truth),
+        **{f"right_{name}": gmrf(name) for name in ("theta", "relative", "mean")},
+        **{f"right_{name}_interior": gmrf(name, False) for name in ("gmrf", "theta", "relative")},
     }
 
 
@@ -165,21 +154,12 @@ def triangle_scores(variances: np.ndarray, window: int, seed: int) -> dict[str, 
 def timing_rows(plates: Plates, count: int) -> Iterator[Row]:
     """Take both methods' CPU seconds at the two settings of §IV, on one thread, with the true K."""
     threads = texseg.set_threads(1)
-    try:
-        for (size, k, _, _), seed in product(QUOTED, range(count)):
-            textures = list(drawn(plates, k, seed).values())
-            truth = mosaics.layout("slanted", size, k)
-            image = mosaics.compose(textures, truth, seed).astype(np.uint8)
-            yield {
-                "size": size,
-                "seed": seed,
-                "variance": cpu_seconds(partial(papers.variance_kmeans, image, n_textures=k)),
-                "gmrf": cpu_seconds(partial(papers.gmrf_kmeans, image, n_textures=k)),
-            }
-    finally:
-        texseg.set_threads(threads)
-
-
-def cpu_seconds(call: Callable[[], object], calls: int = 20) -> float:
-    """Return the mean CPU time of a call, in the best of five batches."""
-    return min(Timer(call, timer=time.process_time).repeat(5, calls)) / calls
+    for (size, k, _, _), seed in product(QUOTED, range(count)):
+        textures, truth = list(drawn(plates, k, seed).values()), mosaics.layout("slanted", size, k)
+        image = mosaics.compose(textures, truth, seed).astype(np.uint8)
+        variance = partial(papers.variance_kmeans, image, n_textures=k)
+        gmrf = partial(papers.gmrf_kmeans, image, n_textures=k)
+        timers = (Timer(call, timer=time.process_time) for call in (variance, gmrf))
+        ours, theirs = (min(timer.repeat(5, 20)) / 20 for timer in timers)
+        yield {"size": size, "seed": seed, "variance": ours, "gmrf": theirs}
+    texseg.set_threads(threads)
