@@ -17,7 +17,6 @@ dependencies:
   - zarr>=3
   # notebooks
   - anywidget>=0.9
-  - ipycanvas>=0.13
   - ipywidgets>=8.1
   - jupyterlab>=4
   - matplotlib-base>=3.9

@@ -21,9 +21,10 @@ def test_renumbering_equals_scikit_images():
 
 
 @pytest.mark.parametrize("dtype", ["u1", ">u2", "f4", "f8", "?"])
-def test_sums_by_label_equal_numpys(dtype):
+@pytest.mark.parametrize("columns", [3, 20])
+def test_sums_by_label_equal_numpys(dtype, columns):
     rng = np.random.default_rng(0)
-    rows, labels = rng.integers(0, 200, (3, 90)).astype(dtype).T, rng.integers(0, 5, 90)
+    rows, labels = rng.integers(0, 200, (columns, 90)).astype(dtype).T, rng.integers(0, 5, 90)
     for weights in (None, rng.random(90)):
         expected = [
             np.bincount(labels, c * (1.0 if weights is None else weights), 7) for c in rows.T

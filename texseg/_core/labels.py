@@ -48,8 +48,14 @@ def label_areas(labels: np.ndarray, count: int) -> np.ndarray:
 
 @kernel
 def add_rows(rows: np.ndarray, labels: np.ndarray, weights: Any, sums: np.ndarray) -> None:
+    if rows.shape[1] >= 8:  # a long row fills a vector
+        for n in range(len(rows)):
+            label, weight = uint32(labels[n]), 1.0 if weights is None else weights[n]
+            for d in range(rows.shape[1]):
+                sums[label, d] += weight * rows[n, d]
+        return
     start = uint64(0)
-    while start < len(rows):  # a run of one label is added up in a register
+    while start < len(rows):  # of short ones, a run of one label is added up in a register
         stop = start + uint64(1)
         while stop < len(rows) and labels[stop] == labels[start]:
             stop += uint64(1)
