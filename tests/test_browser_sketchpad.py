@@ -317,7 +317,7 @@ def test_unsaved_strokes_outlast_a_restart_and_a_second_run(pad):
     mark_both(pad)
     pad.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     run_all(pad.page)
-    shown(pad.page, pad.file.name + " are not saved")
+    shown(pad.page, re.compile(f"Strokes on .*{pad.file.name}.* are not saved"))
     pad.enter("picture", pad.file)
     shown(pad.page, "Your unsaved strokes are back")
     assert np.unique(pad.save()).tolist() == [0, 1, 3]

@@ -225,3 +225,22 @@ def test_an_overview_that_comes_first_does_not_move_the_labels(tmp_path, photo, 
     labels = saved(tmp_path / "a.tif")[2] / "labels.tif"
     assert geotiff_tags(labels) == {33550: UTM[0][3], 33922: UTM[1][3], 34264: None}
     assert read_header(labels)[:2] == ("m", 100)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"imagej": True, "resolution": (2, 2), "metadata": {"unit": "um", "spacing": 3.5}},
+        {
+            "ome": True,
+            "metadata": {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "PhysicalSizeZ": 3.5},
+        },
+    ],
+    ids=["fiji", "ome"],
+)
+def test_a_stack_of_labels_keeps_the_distance_of_its_slices(tmp_path, photo, options):
+    options["metadata"]["axes"] = "ZYX"
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(photo, 2, 0)[:2], **options)
+    with tifffile.TiffFile(saved(tmp_path / "a.tif")[2] / "labels.tif") as tiff:
+        stated = [tiff.imagej_metadata[name] for name in ("slices", "unit", "spacing")]
+        assert stated == [2, "um", 3.5] and tiff.pages.first.resolution == (2, 2)

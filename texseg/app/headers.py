@@ -30,6 +30,7 @@ class Header(NamedTuple):
     resolution: tuple[float, ...] | None = None  # pixels a unit, across and down
     georeference: Tags = {}
     stack: tuple[int, int] = (1, 1)  # times and slices
+    steps: dict[str, Any] = {}  # between slices and between times, in ImageJ's words
 
 
 def read_header(file: Path) -> Header:
@@ -71,15 +72,19 @@ def pixel_size(tiff: Any, page: Any, is_turned: bool) -> Header:
     unit, resolution = TIFF_UNITS.get(page.resolutionunit, ""), page.resolution
     if unit == "inch" and round(resolution[0]) in NO_RESOLUTION:
         unit = ""
-    if stated := (tiff.imagej_metadata or {}).get("unit"):
+    imagej = tiff.imagej_metadata or {}
+    steps = {name: imagej[name] for name in ("spacing", "finterval", "tunit") if name in imagej}
+    if stated := imagej.get("unit"):
         unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), str(stated))
     ome = ElementTree.fromstring(tiff.ome_metadata or "<none/>").find(".//{*}Pixels")
     if ome is not None and all(sides := [float(ome.get(f"PhysicalSize{x}", 0)) for x in "XY"]):
         unit, resolution = ome.get("PhysicalSizeXUnit", "um"), tuple(1 / side for side in sides)
+        steps = {"spacing": depth} if (depth := ome.get("PhysicalSizeZ")) else {}
     if unit in ("", "pixel", "pixels") or not all(resolution):
-        return Header()
+        return Header(steps=steps)
     unit = re.sub("^([µμ]m|microns?)$", "um", unit)
-    return Header(unit, 1 / math.prod(resolution), resolution[:: -1 if is_turned else 1])
+    resolution = resolution[::-1] if is_turned else resolution
+    return Header(unit, 1 / math.prod(resolution), resolution, steps=steps)
 
 
 def georeference(page: Any, first: Any) -> tuple[Tags, str]:

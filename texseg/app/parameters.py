@@ -1,11 +1,11 @@
 """Check a notebook's parameters, and show a mistake in them as its message alone."""
 
 import ast
-import difflib
 import os
 import sys
 import traceback
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -17,6 +17,8 @@ OWN_PACKAGES = ("texseg.", "replication.")
 def check() -> None:
     """Refuse unknown parameters, and keep later refusals short. Call it in the cell after them."""
     shell: Any = get_ipython()
+    if shell is None:  # the notebook was exported as a script
+        return
     shell.set_custom_exc((ValueError, OSError), show_error)
     cells = shell.user_ns["In"]
     if len(cells) < 3 or not cells[-2].startswith(INJECTED):
@@ -24,10 +26,8 @@ def check() -> None:
     known = assigned_names(cells[-3])
     for name in assigned_names(cells[-2]):
         if name not in known and not name.startswith("PAPERMILL_"):
-            guesses = "".join(
-                f"Did you mean {n}? " for n in difflib.get_close_matches(name, known, 1)
-            )
-            raise ValueError(f"There is no parameter {name}. {guesses}The parameters are {known}.")
+            guess = "".join(f"Did you mean {n}? " for n in get_close_matches(name, known, 1))
+            raise ValueError(f"There is no parameter {name}. {guess}The parameters are {known}.")
 
 
 def show_error(shell: Any, _kind: type, error: Any, trace: Any, **_: Any) -> None:

@@ -11,21 +11,13 @@ from texseg._core.tones import as_bytes
 WIDTH = 10.0  # inches
 
 
-def axes_grid(rows: int, columns: int, height: float, polar: bool = False) -> list[plt.Axes]:
+def axes_grid(rows: int, columns: int, height: float) -> list[plt.Axes]:
     """Return the axes of a new figure, in reading order."""
-    style = {"polar": True} if polar else {}
-    figure, grid = plt.subplots(
-        rows,
-        columns,
-        figsize=(WIDTH, height),
-        layout="constrained",
-        squeeze=False,
-        subplot_kw=style,
-    )
+    size = WIDTH, height
+    figure, grid = plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)
     for axes in figure.axes:
         axes.tick_params(labelsize=9)
-        if not polar:
-            axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["top", "right"]].set_visible(False)
     return list(grid.flat)
 
 

@@ -106,7 +106,7 @@ class Report:
 
     def show(self) -> None:
         """In a notebook, show the contact sheets and the first result."""
-        for sheet in self.sheets[:SHEETS_SHOWN] if len(self.rows) > 1 else []:
+        for sheet in self.sheets[:SHEETS_SHOWN]:
             display(Image(sheet.read_bytes()))
         if others := self.sheets[SHEETS_SHOWN:]:
             print(f"{len(others)} more sheets are in {others[0].parent}.")

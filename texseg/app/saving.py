@@ -102,7 +102,7 @@ def write_labels(file: Path, labels: np.ndarray, header: Header) -> None:
     options: Any = {"resolution": header.resolution, "resolutionunit": unit}
     if not file.exists() and (header.stack != (1, 1) or (named and unit == 1)):
         shape = (*header.stack, *labels.shape)
-        options["description"] = tifffile.imagej_description(shape, "TZYX", **named)
+        options["description"] = tifffile.imagej_description(shape, "TZYX", **named, **header.steps)
     write_tiff(file, labels, header.georeference, math.prod(header.stack), **options)
 
 

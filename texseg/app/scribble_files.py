@@ -3,13 +3,14 @@
 import colorsys
 import io
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 from PIL.ImageOps import exif_transpose
-from scipy.ndimage import maximum_filter, minimum_filter
+from scipy.ndimage import maximum_filter
 
 import texseg
 from texseg._core.image import Bands
@@ -184,7 +185,9 @@ def without_fringes(file: Path, colours: np.ndarray, rgba: np.ndarray) -> np.nda
     marked, corner = colours > 0, colours[:-1, :-1]
     flat = (corner == colours[1:, :-1]) & (corner == colours[:-1, 1:]) & (corner == colours[1:, 1:])
     shade = rgba[..., :3] * rgba[..., 3:].astype(np.uint16)
-    low, high = (extreme(shade, (3, 3, 1)) for extreme in (minimum_filter, maximum_filter))
+    padded, (height, width) = np.pad(shade, [(1, 1), (1, 1), (0, 0)], "edge"), colours.shape
+    around = [padded[y : y + height, x : x + width] for y, x in np.ndindex(3, 3)]
+    low, high = reduce(np.minimum, around), reduce(np.maximum, around)
     between = ((low < shade) & (shade < high) | (low == high)).all(axis=2) & (low < high).any(2)
     values, which, counts = np.unique(colours[marked], return_inverse=True, return_counts=True)
     classes, kept = values, marked

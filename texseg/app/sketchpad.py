@@ -77,8 +77,9 @@ class Sketchpad(ui.VBox):
         marks = np.zeros(shape) if marks is None else as_plane("scribbles", marks, shape)
         key, png = f"{source.name[:50]}.{zlib.crc32(source.rgba.data):08x}", encode(marks)
         self.show(Sheet(source, key, png, png))
-        names = [Path(file.stem).stem for file in self.drafts.glob("*.png") if file != self.draft]
-        news = [f"Strokes on {name} are not saved; load it to get them back." for name in names]
+        others = sorted(set(self.drafts.glob("*.png")) - {self.draft})
+        names = ", ".join(Path(file.stem).stem for file in others)
+        news = [f"Strokes on {names} are not saved; load the picture to get them."] * bool(others)
         if self.draft.exists():
             self.change(np.array(Image.open(self.draft)))
             news.insert(0, "Your unsaved strokes are back; Undo drops them.")
