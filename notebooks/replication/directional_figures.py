@@ -33,7 +33,7 @@ def show_directions(patch: np.ndarray, bins: np.ndarray) -> None:
     plt.show()
 
 
-def with_borders(patch: np.ndarray, labels: np.ndarray, side: int = 288) -> np.ndarray:
+def with_borders(patch: np.ndarray, labels: np.ndarray, side: int) -> np.ndarray:
     """Enlarge a patch up to `side`, and draw its segments' borders over it."""
     return outlined(enlarged(patch, side), enlarged(labels, side), (0, 0, 0))
 
@@ -43,7 +43,8 @@ def plot_segments(
 ) -> None:
     """Plot the segments; with their table, also their centres, and lines along Da as long as Dd."""
     height, width = labels.shape
-    axes.imshow(with_borders(patch, labels), extent=(-0.5, width - 0.5, height - 0.5, -0.5))
+    picture = with_borders(patch, labels, int(1.3 * axes.bbox.width))  # borders of a screen pixel
+    axes.imshow(picture, extent=(-0.5, width - 0.5, height - 0.5, -0.5))
     axes.autoscale(False)
     for row in (table or {}).values():
         line = [[row.X], [row.Y]] + np.outer([UNIT_X[row.Da], UNIT_Y[row.Da]], [-4, 0, 4]) * row.Dd
