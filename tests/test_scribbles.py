@@ -245,4 +245,4 @@ def test_a_round_of_pooling_solves_its_equations_down_and_then_across():
             expected[:, :, x] = np.linalg.solve(matrix, expected[:, :, x].T).T
         expected = expected.swapaxes(1, 2)
     cues = Cues([None] * 4, None, None, None, None, steps)  # the widest windows span 8 cells
-    np.testing.assert_allclose(pool(shares, cues, 0.5, [2]), expected, atol=1e-4)
+    np.testing.assert_allclose(pool(shares, cues, 0.5, 2, rounds=1), expected, atol=1e-4)

@@ -1,6 +1,5 @@
 """Fit a model of some textures to scribbles, or to the regions of a few images."""
 
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from texseg._core.checks import check_count
 from texseg._core.image import Raster, as_plane, is_grey, take_apart
 from texseg._core.labels import label_sums, merge_pieces
 from texseg._core.tones import quantise, value_ranges
-from texseg.models.classifier import fit_classifier, label_pixels, mend, pooled_shares, sample
+from texseg.models.classifier import fit_classifier, label_pixels, sample
 from texseg.models.cues import Cues, cues_at, find_cues
 from texseg.models.model import NOVEL, TextureModel, best_units, probe, with_bands
 
@@ -99,10 +98,7 @@ def segment_by_scribbles(
     [raster], _ = example_rasters([image], [mask], channel_axis)
     [marks] = checked_marks([scribbles], [raster])
     cues = find_cues(quantise(raster), top_level([raster]))
-    classifier = fit_classifier([cues], [marks])
-    shares = pooled_shares(classifier, cues)
-    mend(classifier, cues, shares, marks)
-    labels = label_pixels(classifier, cues, shares, 0)[0]
+    labels = label_pixels(fit_classifier([cues], [marks]), cues, 0, marks)[0]
     np.copyto(labels, marks, "unsafe", marks != 0)
     return labels
 
@@ -136,9 +132,8 @@ def checked_marks(scribbles: list, rasters: list[Raster]) -> list[np.ndarray]:
     """Return each image's scribbles, without those on pixels that are left out."""
     marks, drawn, kept = [], set(), set()
     for given, (bands, valid, _) in zip(scribbles, rasters, strict=True):
-        plane = as_plane(
-            "scribbles", np.zeros(bands.shape[:2], bool) if given is None else given, bands.shape
-        )
+        given = np.zeros(bands.shape[:2], bool) if given is None else given
+        plane = as_plane("scribbles", given, bands.shape)
         drawn |= set(np.unique(plane[plane != 0]).tolist())
         if not all(1 <= number < 2**31 and number % 1 == 0 for number in drawn):
             raise ValueError("scribbles must be whole numbers from 1, and 0 where unmarked.")
@@ -149,14 +144,11 @@ def checked_marks(scribbles: list, rasters: list[Raster]) -> list[np.ndarray]:
             f"The scribbles numbered {sorted(drawn - kept)} lie only on excluded pixels (masked, "
             "NaN or transparent); mark pixels that count."
         )
-    if len(drawn) == 1:
-        raise ValueError(
-            "The scribbles mark only one class, as 0 is unmarked; mark a second. If they are a "
-            "mask of an object and its ground, add 1: give (mask > 0) + 1."
-        )
     if not 2 <= len(drawn) <= MOST_CLASSES:
+        found = "only one class" if len(drawn) == 1 else f"{len(drawn)} classes"
         raise ValueError(
-            f"The scribbles mark {len(drawn)} classes; mark from 2 to {MOST_CLASSES} classes."
+            f"The scribbles mark {found}; mark from 2 to {MOST_CLASSES} classes. 0 is unmarked, "
+            "so add 1 to a mask of an object and its ground: (mask > 0) + 1."
         )
     return marks
 
@@ -167,18 +159,15 @@ def matched_regions(rasters: list[Raster], examples: list[Cues], count: Any) -> 
 
     regions, sums = [], []
     for (bands, valid, is_rgb), cues in zip(rasters, examples, strict=True):
-        if not any(np.ptp(planes, axis=(1, 2)).any() for planes in cues.planes):
+        if not np.ptp(cues.planes[0], axis=(1, 2)).any():
             raise ValueError(f"n_textures={count} is not possible: an image is too small or flat.")
-        labels = segment_textures(bands, count, mask=valid, channel_axis=None if is_rgb else -1)
-        cells, numbers = sample(cues, labels)
+        regions += [segment_textures(bands, count, mask=valid, channel_axis=None if is_rgb else -1)]
+        cells, numbers = sample(cues, regions[-1])
         values = cues_at(cues, cells)[:, cues.levels == MATCHED_LEVEL]
-        totals = label_sums(np.c_[np.ones(len(cells)), values], numbers, count + 1)[1:]
-        regions.append(labels)
-        sums.append(totals)
-    areas, means = np.vstack(sums)[:, 0], np.vstack(sums)[:, 1:] / np.vstack(sums)[:, :1]
-    textures, means = merge_pieces(
-        means, areas, np.array([*combinations(range(len(areas)), 2)]), count
-    )
+        sums.append(label_sums(np.c_[np.ones(len(cells)), values], numbers, count + 1)[1:])
+    areas, totals = np.hsplit(np.vstack(sums), [1])
+    pairs = np.transpose(np.triu_indices(len(areas), 1))
+    textures, means = merge_pieces(totals / areas.clip(min=1), areas[:, 0], pairs, count)
     roughness = means[:, cues.kinds[cues.levels == MATCHED_LEVEL] == "energy"].mean(axis=1)
     numbers = roughness.argsort().argsort()[textures].reshape(-1, count) + 1
     return [np.append(0, own).astype(np.uint8)[r] for own, r in zip(numbers, regions, strict=True)]

@@ -7,8 +7,7 @@ Fitting is in float64 and its results are rounded to float32, so that the order 
 adds, which may vary with its threads, leaves no trace.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32
@@ -20,34 +19,26 @@ from texseg._core.tones import Quantised
 from texseg.features import COLOUR_GAIN, fill_gaps, plane_groups
 from texseg.models.cues import GOLDEN, Cues, add_doubled, cues_at, some, weighted_sums
 
-MARKS = 200  # pixels sampled from each class in each example
-SURVEY = 400  # cells sampled from all over each example
+MARKS, SURVEY = 200, 400  # pixels sampled from each class, and cells from all over, in each example
 MOST_CUES = 48  # so that many bands neither drown the one that differs nor slow the fit
+SPLITTING_CUES = 12  # the most telling ones halve a class into its parts
 # Scribbles understate how much a class varies, so a share of each cue's variance over the whole
 # image is added as doubt. A stroke crosses few wide windows, and few of a texture's directions.
-DOUBT = 0.8
-DOUBT_PER_LEVEL = 1.5
-DOUBT_OF_KIND = {"direction": 3, "shape": 0.6}
+DOUBT, DOUBT_PER_LEVEL, DOUBT_OF_KIND = 0.8, 1.5, {"direction": 3, "shape": 0.6}
 LEAST_DOUBT = 0.003  # or faint noise in wide windows would pass for a difference
-FULL_CELLS = 20  # the doubt falls with the examples; so many marked cells of a survey are one more
-SPLITTING_CUES = 12  # the most telling ones halve a class
 DOUBT_OF_BEST = 0.4  # factor for the most telling cue; the others' doubt grows as they tell less
 PLAIN_TONE = 3  # Fisher's ratio from which a cell's own tone is hardly doubted
-CAUTION = 3  # divides the first fit's log likelihoods, so that pooling can overrule a cell
-STEPS, BATCH, STRIDE, MOMENTUM = 20, 256, 2.5, 0.8  # of the second fit's descent
+FULL_CELLS = 20  # doubt falls with more examples; so many marked cells of a survey count as one
+CAUTION = 3  # divides the discriminant's log likelihoods, so that pooling can overrule a cell
+STEPS, BATCH, STRIDE, MOMENTUM = 14, 256, 2.5, 0.8  # of the descent
 NOISE = 0.8 * np.random.default_rng(0).standard_normal((4 * BATCH, MOST_CUES))  # in doubts
-TEMPER = 1.5  # divides the second fit's log odds
 LEAST_LOG_ODDS = -20  # keeps shares from becoming subnormal numbers, which are slow
-REACHES = np.array([1, 5])  # of the trials of pooling where the image is flat, in widest windows
-OVERRULED = 0.12  # a trial that turns this share of the marks to another class went too far
-BACK = 0.4  # trials by which the reach stops short, as what is unmarked goes sooner
-SLOPE_DOUBT = 0.02
+REACH = 3  # of the pooling where the image is flat, in widest windows, at most
+OVERRULED = 0.08  # if pooling turns this share of the marks to another class, it gets no reach
 EDGE = 0.3  # of the examples' mean squared step; a step of that size lets a sixteenth pass
-MENDING_REACHES = (2, 0.7)
-MENDED = 0.02  # the density of marks at which half of their correction is made
+MENDING_REACH, MENDED = 2, 0.02  # half of a correction is made at this density of marks
 RIPPLE = 0.1  # of a share about its local mean, at which a pixel's own tones count in full
-COLUMNS_AT_ONCE = 256
-LABELLED_AT_ONCE = 1 << 16  # pixels; their shares stay in the processor's cache
+COLUMNS_AT_ONCE, LABELLED_AT_ONCE = 256, 1 << 16  # these stay in the processor's cache
 MIXER = np.uint64(0x9E3779B97F4A7C15)  # multiplies a hash
 TINY = 1e-9
 
@@ -63,21 +54,17 @@ class Classifier(NamedTuple):
 
 
 def fit_classifier(examples: list[Cues], marks: list[np.ndarray]) -> Classifier:
-    """Fit to the marks, choose the pooling, and fit again to the examples as that labels them."""
+    """Fit a discriminant to the marks, guess the other cells by it, and descend on them all."""
     cells, numbers = zip(*map(sample, examples, marks), strict=True)
     values, given = np.vstack(list(map(cues_at, examples, cells))), np.concatenate(numbers)
-    surveyed = np.concatenate([np.arange(len(own)) < SURVEY for own in cells])
-    classes = np.unique(given[~surveyed]).astype(np.int32)
-    members = np.searchsorted(classes, given)
-    known, cues = members[~surveyed], examples[0]  # which names the kinds and levels
-    plenty = len(examples) + (given[surveyed] > 0).sum() / FULL_CELLS
-    doubts = cue_doubts(values[surveyed], values[~surveyed], known, cues) / plenty**0.5
-    merits = cue_merits(values[~surveyed], known, doubts)
+    marked = np.concatenate([np.arange(len(own)) >= SURVEY for own in cells])
+    classes = np.unique(given[marked]).astype(np.int32)
+    members, cues = classes.searchsorted(given), examples[0]  # which names the kinds and levels
+    plenty = len(examples) + np.count_nonzero(given[~marked]) / FULL_CELLS
+    doubts = cue_doubts(values[~marked], values[marked], members[marked], cues) / plenty**0.5
+    merits = cue_merits(values[marked], members[marked], doubts)
     kept = np.argsort(-merits, kind="stable")[:MOST_CUES]
-    middle, units = (
-        values[~surveyed].mean(axis=0)[kept],
-        np.sqrt(DOUBT_OF_BEST * doubts / merits)[kept],
-    )
+    middle, units = values[:, kept].mean(axis=0), np.sqrt(DOUBT_OF_BEST * doubts / merits)[kept]
     points = np.c_[np.ones(len(values)), (values[:, kept] - middle) / units]
 
     def for_cues(parts: np.ndarray) -> np.ndarray:
@@ -86,15 +73,17 @@ def fit_classifier(examples: list[Cues], marks: list[np.ndarray]) -> Classifier:
         weights[:, 0] = parts[:, 0] - weights[:, 1 + kept] @ middle
         return weights.reshape(len(classes), 2, -1).astype(float32)
 
-    first, precision = discriminant(points[~surveyed], known)
+    guesses = (points @ discriminant(points[marked], members[marked])[0].T).argmax(axis=1) // 2
+    parts, precision = discriminant(points, np.where(given, members, guesses))
     steps = [own[own < np.inf] for example in examples for own in example.steps]
     edge = EDGE * sum(float(own.sum()) for own in steps) / max(sum(map(len, steps)), 1) + TINY
-    tried = [trials(for_cues(first), edge, *pair) for pair in zip(examples, cells, strict=True)]
-    reach, guesses = choose_reach(np.concatenate(tried, axis=2), ~surveyed, known)
-    members = np.where(given > 0, members, guesses)
-    second = descend(first, precision, points, members, int(STEPS * plenty**0.4))
+    tried = np.dstack([trial(for_cues(parts), edge, *p) for p in zip(examples, cells, strict=True)])
+    wrong = means_of((tried.argmax(axis=1) != members).T[marked], members[marked]).mean(axis=0)
+    spared = np.interp(wrong[1] - wrong[0], (0, OVERRULED), (1, 0))
+    members = np.where(given, members, (tried[0] + spared * (tried[1] - tried[0])).argmax(axis=0))
+    parts = descend(parts, precision, points, members, int(STEPS * plenty**0.5))
     slopes = tone_slopes(values[:, cues.kinds == "cell"], members)
-    return Classifier(classes, for_cues(second / TEMPER), slopes, edge, reach)
+    return Classifier(classes, for_cues(parts), slopes, edge, REACH * spared**2)
 
 
 def sample(cues: Cues, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -155,27 +144,10 @@ def discriminant(points: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, n
     return weights, precision
 
 
-def trials(weights: np.ndarray, edge: float, cues: Cues, cells: np.ndarray) -> np.ndarray:
-    """Return (trials, classes, N) shares of some cells: unpooled, then pooled ever further."""
-    shares = cell_shares(weights, cues)
-    y, x = np.unravel_index(cells, cues.inside.shape)
-    found = [shares[:, y, x]]
-    for turn, reach in enumerate(REACHES):
-        shares = pool(shares, cues, edge, [reach], turn)
-        found.append(shares[:, y, x])
-    return np.array(found)
-
-
-def choose_reach(tried: np.ndarray, marked: np.ndarray, known: np.ndarray) -> tuple:
-    """Return a reach that spares the marks, and each cell's class at that reach.
-
-    It lies between those tried, so that it cannot jump when a mark is added.
-    """
-    wrong = means_of((tried[..., marked].argmax(axis=1) != known).T, known).mean(axis=0)
-    spared = 1 - (wrong - np.minimum.accumulate(wrong))[1:] / OVERRULED
-    place = max(np.minimum.accumulate(spared.clip(min=0)).sum() - BACK, 0)
-    nearness = (1 - np.abs(np.arange(len(tried)) - place)).clip(min=0)
-    return float(nearness[1:] @ REACHES), np.tensordot(nearness, tried, 1).argmax(axis=0)
+def trial(weights: np.ndarray, edge: float, cues: Cues, cells: np.ndarray) -> list[np.ndarray]:
+    """Return the shares of some cells, (classes, N), as they are and at the greatest reach."""
+    shares, (y, x) = cell_shares(weights, cues), np.unravel_index(cells, cues.inside.shape)
+    return [shares[:, y, x], pool(shares, cues, edge, REACH, rounds=1)[:, y, x]]
 
 
 def descend(
@@ -200,10 +172,9 @@ def descend(
 
 
 def tone_slopes(tones: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Regress each class on the cells' own and smoothed tones; return the weights of the own."""
+    """Regress each class on the cells' tones."""
     centred, members = tones - tones.mean(axis=0), np.eye(classes.max() + 1)[classes]
-    normal = centred.T @ centred
-    normal += np.diag(SLOPE_DOUBT * normal.diagonal() + len(tones) * 1e-4)
+    normal = centred.T @ centred + len(tones) * LEAST_DOUBT * np.eye(tones.shape[1])
     return np.linalg.solve(normal, centred.T @ members).T.astype(float32)
 
 
@@ -225,12 +196,6 @@ def cell_shares(weights: np.ndarray, cues: Cues) -> np.ndarray:
     return np.divide(odds, odds.sum(axis=0), out=odds)
 
 
-def pooled_shares(classifier: Classifier, cues: Cues) -> np.ndarray:
-    """Return the cells' shares. A second, shorter round wipes out the streaks of the first."""
-    _, weights, _, edge, reach = classifier
-    return contiguous(pool(cell_shares(weights, cues), cues, edge, [reach, reach / 3]))
-
-
 def mend(classifier: Classifier, cues: Cues, shares: np.ndarray, marks: np.ndarray) -> None:
     """Spread what the shares lack under each mark over the region around it."""
     pixels = np.flatnonzero(marks != 0)
@@ -238,19 +203,17 @@ def mend(classifier: Classifier, cues: Cues, shares: np.ndarray, marks: np.ndarr
     found, wanted = shares[:, y, x], classifier.classes[:, None] == marks.flat[pixels]
     lack = np.zeros((len(shares) + 1, *cues.inside.shape), float32)  # the last counts the marks
     lack[:-1, y, x], lack[-1, y, x] = wanted - found, 1
-    lack = contiguous(pool(lack, cues, classifier.edge, MENDING_REACHES))
+    lack = contiguous(pool(lack, cues, classifier.edge, MENDING_REACH))
     shares += np.divide(lack[:-1], lack[-1] + MENDED, out=lack[:-1])
 
 
-def pool(
-    shares: np.ndarray, cues: Cues, edge: float, reaches: Iterable[float], turn: int = 0
-) -> np.ndarray:
-    """Return the shares, which are overwritten, after a round down and across for each reach."""
-    widest = 2 ** (len(cues.planes) - 1)  # in cells
-    for done, reach in enumerate(reaches, turn):
+def pool(shares: np.ndarray, cues: Cues, edge: float, reach: float, rounds: int = 2) -> np.ndarray:
+    """Return the shares, which are overwritten. A shorter round wipes out the last's streaks."""
+    for done in range(rounds):
+        cells = reach * 2 ** (len(cues.planes) - 1) / 3**done
         for axis in (done % 2, 1 - done % 2):  # taking turns saves every other transposition
             turned = contiguous(shares.swapaxes(1, 1 + axis))
-            links = cues.steps[axis], float32(edge), float32((reach * widest) ** 2 / 2)
+            links = cues.steps[axis], float32(edge), float32(cells**2 / 2)
             in_parallel(pool_columns, turned.shape[2], COLUMNS_AT_ONCE, turned, *links)
             shares = turned.swapaxes(1, 1 + axis)
     return shares
@@ -292,13 +255,16 @@ def pool_columns(
                 row[x] += passed[y, x] * (below[x] - row[x])
 
 
-def label_pixels(classifier: Classifier, cues: Cues, shares: np.ndarray, depth: int) -> tuple:
+def label_pixels(classifier: Classifier, cues: Cues, depth: int, marks: Any = None) -> tuple:
     """Return each pixel's class, and (H, W, `depth`) shares: none, that class's, or every class's.
 
     The cells' shares are interpolated. Where they ripple, a phase may be thinner than a cell, and
     `slopes` adds what a pixel's own tones say beyond the cells'; elsewhere that would add specks.
     """
-    (codes, tones, valid, is_rgb), (classes, _, slopes, _, _) = cues.image, classifier
+    (codes, tones, valid, is_rgb), (classes, weights, slopes, edge, reach) = cues.image, classifier
+    shares = contiguous(pool(cell_shares(weights, cues), cues, edge, reach))
+    if marks is not None:
+        mend(classifier, cues, shares, marks)
     if valid is not None:  # cells left out were not pooled, and must not sway their neighbours
         shares *= cues.inside
         fill_gaps(shares, cues.inside.astype(float32))

@@ -12,7 +12,7 @@ from texseg._core.filters import shrink
 from texseg._core.image import WHITES, Picture, Raster, as_array, crop_to_valid, is_grey, take_apart
 from texseg._core.tones import OVERSHOOT, quantise
 from texseg.features import COLOUR_GAIN, FAINT
-from texseg.models.classifier import TINY, Classifier, label_pixels, pooled_shares
+from texseg.models.classifier import TINY, Classifier, label_pixels
 from texseg.models.cues import find_cues, some
 
 NOVEL = 2  # the novelty above which an image is unlike the examples
@@ -215,9 +215,9 @@ def classify(model: TextureModel, image: Any, mask: Any, depth: int, warn: bool)
 
 def label_raster(model: TextureModel, raster: Raster, reading: tuple, depth: int) -> tuple:
     """Return the labels and the shares, which even out as the novelty rises above `NOVEL`."""
-    (ranges, novelty), classifier = reading, model.classifier
+    ranges, novelty = reading
     cues = find_cues(quantise(raster, ranges), model.top)
-    labels, shares = label_pixels(classifier, cues, pooled_shares(classifier, cues), depth)
+    labels, shares = label_pixels(model.classifier, cues, depth)
     if novelty > NOVEL:
         shares += (1 - NOVEL / novelty) * (1 / len(model.classes) - shares)
     return labels, shares if raster.valid is None else shares * raster.valid[..., None]
