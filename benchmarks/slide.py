@@ -17,21 +17,11 @@ from benchmarks.timing import print_table
 
 CHUNK = 2048  # pixels a side
 EXAMPLE = 1000  # pixels a side; enough for the widest windows
+LOCAL: dict = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 def stained(grey: np.ndarray) -> np.ndarray:
     return np.dstack([grey, grey // 2, 128 + grey // 2])
-
-
-def write_slide(example: np.ndarray, side: int, path: Path) -> None:
-    """Fill a square with copies of the example, which are out of step with the chunks."""
-
-    def chunk(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return example.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
-
-    places = da.arange(side, chunks=CHUNK)
-    options = {"new_axes": {"c": 3}, "dtype": np.uint8, "align_arrays": False}
-    da.blockwise(chunk, "yxc", places, "y", places, "x", **options).to_zarr(path)
 
 
 def seconds_and_peak() -> tuple[float, float]:
@@ -43,16 +33,11 @@ def seconds_and_peak() -> tuple[float, float]:
 def slide_rows(side: int, example_side: int, folder: Path) -> Iterator[list[object]]:
     grey, marks, _ = mosaic_cases(3, example_side)[2]
     model = texseg.fit_textures(stained(grey), marks)
-    write_slide(stained(grey), side, folder / "slide.zarr")
+    copies = da.tile(da.from_array(stained(grey)), (side // len(grey) + 1,) * 2 + (1,))
+    copies[:side, :side].rechunk((CHUNK, CHUNK, 3)).to_zarr(folder / "slide.zarr")
     slide = da.from_zarr(folder / "slide.zarr")
     for workers in (1, 2):
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            memory_limit="2GB",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-        )
+        cluster = LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit="2GB", **LOCAL)
         with cluster, Client(cluster) as client:
             client.run(texseg.set_threads, 1)
             start = time.perf_counter()

@@ -58,6 +58,25 @@ def test_masks_confidence_and_another_bit_depth_agree_between_tiles(case):
     assert np.abs(confidence - whole_confidence).mean() < 0.001
 
 
+def test_all_tiles_share_one_exposure_and_the_shares_and_novelty_are_the_whole_images(case):
+    model, image = case
+    image = (0.6 * image[:300]).astype(np.uint8)
+    lazy, mask = da.from_array(image, 400), np.indices(image.shape[:2])[1] % 160 > 9
+    shares = model.predict_proba(lazy, mask=mask)
+    assert isinstance(shares, da.Array) and shares.dtype == np.float32
+    assert np.abs(shares.compute() - model.predict_proba(image, mask=mask)).mean() < 0.001
+    assert model.novelty(lazy) == model.novelty(image) < 2
+    with pytest.warns(UserWarning, match="unlike the examples"):
+        model.predict(0 * lazy).compute()
+
+
+def test_a_wholly_transparent_tile_is_left_out(case):
+    model, image = case
+    rgba = np.dstack([image[:64], np.full((64, image.shape[1]), 255, np.uint8)])
+    rgba[:, 1400:, 3] = 0
+    assert np.array_equal(model.predict(da.from_array(rgba)).compute() > 0, rgba[..., 3] > 0)
+
+
 @pytest.mark.parametrize("shape", [(2700, 150), (5, 150, 2700), (20, 30)])
 def test_one_band_or_many_that_come_first(shape):
     image = np.random.default_rng(0).normal(size=shape) * (1 + np.arange(shape[-1]) // 10 % 8 // 4)

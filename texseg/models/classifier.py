@@ -20,7 +20,7 @@ from texseg.features import COLOUR_GAIN, fill_gaps, plane_groups
 from texseg.models.cues import GOLDEN, Cues, add_doubled, cues_at, some, weighted_sums
 
 MARKS, SURVEY = 200, 400  # pixels sampled from each class, and cells from all over, in each example
-MOST_CUES = 48  # so that many bands neither drown the one that differs nor slow the fit
+MOST_CUES = 64  # so that many bands neither drown the one that differs nor slow the fit
 SPLITTING_CUES = 12  # the most telling ones halve a class into its parts
 # Scribbles understate how much a class varies, so a share of each cue's variance over the whole
 # image is added as doubt. A stroke crosses few wide windows, and few of a texture's directions.
@@ -31,7 +31,7 @@ PLAIN_TONE = 3  # Fisher's ratio from which a cell's own tone is hardly doubted
 FULL_CELLS = 20  # doubt falls with more examples; so many marked cells of a survey count as one
 CAUTION = 3  # divides the discriminant's log likelihoods, so that pooling can overrule a cell
 STEPS, BATCH, STRIDE, MOMENTUM = 14, 256, 2.5, 0.8  # of the descent
-NOISE = 0.8 * np.random.default_rng(0).standard_normal((4 * BATCH, MOST_CUES))  # in doubts
+NOISE = 0.8 * np.random.default_rng(0).standard_normal((251, 2 * BATCH))  # for each cue, in doubts
 LEAST_LOG_ODDS = -20  # keeps shares from becoming subnormal numbers, which are slow
 REACH = 3  # of the pooling where the image is flat, in widest windows, at most
 OVERRULED = 0.08  # if pooling turns this share of the marks to another class, it gets no reach
@@ -81,7 +81,8 @@ def fit_classifier(examples: list[Cues], marks: list[np.ndarray]) -> Classifier:
     wrong = means_of((tried.argmax(axis=1) != members).T[marked], members[marked]).mean(axis=0)
     spared = np.interp(wrong[1] - wrong[0], (0, OVERRULED), (1, 0))
     members = np.where(given, members, (tried[0] + spared * (tried[1] - tried[0])).argmax(axis=0))
-    parts = descend(parts, precision, points, members, int(STEPS * plenty**0.5))
+    noise = np.c_[np.zeros(2 * BATCH), NOISE[kept % len(NOISE)].T].copy()
+    parts = descend(parts, precision, (points, members, noise), int(STEPS * plenty**0.5))
     slopes = tone_slopes(values[:, cues.kinds == "cell"], members)
     return Classifier(classes, for_cues(parts), slopes, edge, REACH * spared**2)
 
@@ -150,23 +151,21 @@ def trial(weights: np.ndarray, edge: float, cues: Cues, cells: np.ndarray) -> li
     return [shares[:, y, x], pool(shares, cues, edge, REACH, rounds=1)[:, y, x]]
 
 
-def descend(
-    weights: np.ndarray, precision: np.ndarray, points: np.ndarray, classes: np.ndarray, steps: int
-) -> np.ndarray:
-    """Lower the cross entropy of the points, shaken by their doubt, in ever shorter steps."""
-    truth, velocity, squares = np.eye(len(weights) // 2), np.zeros_like(weights), []
+def descend(weights: np.ndarray, precision: np.ndarray, data: tuple, steps: int) -> np.ndarray:
+    """Lower the cross entropy of points that are shaken by noise, in ever shorter steps."""
+    points, classes, noise = data
+    truth, velocity, squares = np.eye(len(weights) // 2), np.zeros_like(weights), 0.0
     batches = (np.arange(steps * BATCH) * GOLDEN % 1 * len(points)).astype(np.intp)
     for done, taken in enumerate(batches.reshape(steps, BATCH)):
-        batch, start = points[taken], int(done * GOLDEN % 1 * (len(NOISE) - BATCH))
-        batch[:, 1:] += NOISE[start : start + BATCH, : points.shape[1] - 1]
+        batch = points[taken] + noise[int(done * GOLDEN % 1 * BATCH) :][:BATCH]
         odds = weights @ batch.T
         odds = np.exp(np.maximum(odds - odds.max(axis=0), LEAST_LOG_ODDS)).reshape(-1, 2, BATCH)
         of_class = odds.sum(axis=1)
         errors = odds * (1 / of_class.sum(axis=0) - truth[:, classes[taken]] / of_class)[:, None]
-        gradient = errors.reshape(-1, BATCH) @ batch
+        gradient = errors.reshape(-1, BATCH) @ batch / BATCH
         direction = gradient @ precision
-        squares.append(np.vdot(gradient, direction) + TINY)
-        velocity += (1 - MOMENTUM) * (direction / np.sqrt(np.mean(squares[-10:])) - velocity)
+        squares += (np.vdot(gradient, direction) - squares) / min(done + 1, 10)
+        velocity += (1 - MOMENTUM) * (direction / np.sqrt(squares + TINY) - velocity)
         weights = weights - STRIDE * (1 - done / steps) * velocity
     return weights
 
@@ -196,15 +195,13 @@ def cell_shares(weights: np.ndarray, cues: Cues) -> np.ndarray:
     return np.divide(odds, odds.sum(axis=0), out=odds)
 
 
-def mend(classifier: Classifier, cues: Cues, shares: np.ndarray, marks: np.ndarray) -> None:
-    """Spread what the shares lack under each mark over the region around it."""
+def lacks(classes: np.ndarray, shares: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """Return what the shares lack under the marks, and a last plane that is 1 under them."""
     pixels = np.flatnonzero(marks != 0)
     y, x = np.array(np.divmod(pixels, marks.shape[1])) // 2
-    found, wanted = shares[:, y, x], classifier.classes[:, None] == marks.flat[pixels]
-    lack = np.zeros((len(shares) + 1, *cues.inside.shape), float32)  # the last counts the marks
-    lack[:-1, y, x], lack[-1, y, x] = wanted - found, 1
-    lack = contiguous(pool(lack, cues, classifier.edge, MENDING_REACH))
-    shares += np.divide(lack[:-1], lack[-1] + MENDED, out=lack[:-1])
+    lack = np.zeros((len(shares) + 1, *shares.shape[1:]), float32)
+    lack[:-1, y, x], lack[-1, y, x] = (classes[:, None] == marks.flat[pixels]) - shares[:, y, x], 1
+    return lack
 
 
 def pool(shares: np.ndarray, cues: Cues, edge: float, reach: float, rounds: int = 2) -> np.ndarray:
@@ -263,8 +260,10 @@ def label_pixels(classifier: Classifier, cues: Cues, depth: int, marks: Any = No
     """
     (codes, tones, valid, is_rgb), (classes, weights, slopes, edge, reach) = cues.image, classifier
     shares = contiguous(pool(cell_shares(weights, cues), cues, edge, reach))
-    if marks is not None:
-        mend(classifier, cues, shares, marks)
+    if marks is not None:  # a stroke mends the region that it lies in
+        lack = contiguous(pool(lacks(classes, shares, marks), cues, edge, MENDING_REACH))
+        shares += np.divide(lack[:-1], lack[-1] + MENDED, out=lack[:-1])
+        del lack
     if valid is not None:  # cells left out were not pooled, and must not sway their neighbours
         shares *= cues.inside
         fill_gaps(shares, cues.inside.astype(float32))

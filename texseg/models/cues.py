@@ -25,8 +25,6 @@ from texseg.features import (
 
 OCTAVES = 4  # wavelengths up to 32 pixels
 DIRECTED = 3  # the level from which each direction is a cue; below, they cost much and add little
-SHAPED = range(1, 5)  # the levels at which the shape of the brightness is a cue
-SURROUNDED = range(2, 4)  # those at which each tone is compared with its surround
 FAR = 0.7  # the share of a surround that comes from still wider windows
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and fall in step with no pattern
 Named = tuple[str, np.ndarray]  # some planes and their kind
@@ -35,7 +33,7 @@ Named = tuple[str, np.ndarray]  # some planes and their kind
 class Cues(NamedTuple):
     """An image, ready to be classified."""
 
-    planes: list[np.ndarray]  # (cues, h, w) float32 for the levels 1, 2, ...
+    planes: tuple  # (cues, h, w) float32 for the levels 1, 2, ...
     kinds: np.ndarray  # of each cue, in that order; the cells' own tones come first
     levels: np.ndarray
     image: Quantised
@@ -50,26 +48,19 @@ def find_cues(image: Quantised, top: int) -> Cues:
         cells.append(COLOUR_GAIN * shrink(bands, 2))
         measured.append(find_features(bands, usable, 2, range(OCTAVES)))
         del bands  # makes room for what follows
-    planes: list[np.ndarray] = []
-    kinds: list[list[str]] = []
-    wider = None
-    for level in range(top, 0, -1):
-        if level > 1:
-            blocks = [block for features in measured for block in cue_blocks(features, level)]
-            blocks = smoothed(blocks, usable, level)
-        else:
-            del measured
-            blocks = [("cell", own) for own in cells]
-            blocks += smoothed([("tone", own) for own in cells], usable, level)
-        tones = np.concatenate([block for kind, block in blocks if kind == "tone"])
-        if level in SHAPED:
-            blocks.append(("shape", shape_of(tones[0])))
-        if level >= SURROUNDED.start:
-            surround = tones if wider is None else add_doubled(wider, 0, np.zeros_like(tones))
-            blocks += [("shape", tones - surround)] * (level in SURROUNDED)
-            wider = FAR * surround + (1 - FAR) * tones
-        planes.insert(0, np.concatenate([block for _, block in blocks]))
-        kinds.insert(0, [kind for kind, block in blocks for _ in block])
+    by_level, wider = [], cells[0]
+    for level in range(top, 1, -1):
+        names, means = joined([block for own in measured for block in cue_blocks(own, level)])
+        means = smoothed(means, usable, level)
+        tones = means[np.equal(names, "tone")]
+        surround = tones if level == top else add_doubled(wider, 0, np.zeros_like(tones))
+        wider = FAR * surround + (1 - FAR) * tones
+        more, shapes = joined([("shape", shape_of(tones[0])), ("shape", tones - surround)])
+        by_level.append((names + more, np.concatenate([means, shapes])))
+    del measured, means, shapes, surround, wider
+    tones = smoothed(np.concatenate(cells), usable, 1)
+    by_level.append(joined([*(("cell", own) for own in cells), ("shape", shape_of(tones[0]))]))
+    kinds, planes = zip(*by_level[::-1], strict=True)
     levels = np.repeat(np.arange(top) + 1, [len(own) for own in kinds])
     inside = np.ones(planes[0].shape[1:], bool) if usable is None else shrink(usable, 2) > 0
     steps = [squared_steps(tones, inside), squared_steps(tones.swapaxes(1, 2), inside.T)]
@@ -85,15 +76,18 @@ def cue_blocks(features: Features, level: int) -> Iterator[Named]:
             yield "tone" if kind in ("brightness", "colour") else kind, block
 
 
-def smoothed(blocks: list[Named], usable: np.ndarray | None, level: int) -> list[Named]:
+def joined(blocks: list[Named]) -> tuple[list[str], np.ndarray]:
+    """Return the kind of each plane, and the planes."""
+    return [kind for kind, own in blocks for _ in own], np.concatenate([own for _, own in blocks])
+
+
+def smoothed(planes: np.ndarray, usable: np.ndarray | None, level: int) -> np.ndarray:
     """Average each window with its neighbours."""
-    kinds = [kind for kind, block in blocks for _ in block]
-    planes = np.concatenate([block for _, block in blocks])
     coverage = None if usable is None else shrink(usable, 2**level)
     means = blur(planes if coverage is None else planes * coverage, BINOMIAL_3)
     if coverage is not None:  # or what is left out would count as a smooth texture
         fill_gaps(means, blur(coverage, BINOMIAL_3))
-    return list(zip(kinds, means[:, None], strict=True))
+    return means
 
 
 def shape_of(plane: np.ndarray) -> np.ndarray:
@@ -119,26 +113,24 @@ def squared_steps(tones: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
 def cues_at(cues: Cues, cells: np.ndarray) -> np.ndarray:
     """Return the cues of some cells, (N, cues), interpolated linearly at each level."""
-    centres, values = np.array(np.unravel_index(cells, cues.inside.shape)) + 0.5, []
+    centres, values = np.array(np.unravel_index(cells, cues.inside.shape), float32) + 0.5, []
     for halvings, planes in enumerate(cues.planes):
         parts, whole = np.modf(np.maximum(centres / 2**halvings - 0.5, 0))
-        (down, across), (y, x) = parts, whole.astype(np.intp)
-        below, right = (
-            np.minimum(y + 1, planes.shape[1] - 1),
-            np.minimum(x + 1, planes.shape[2] - 1),
-        )
-        upper = (1 - across) * planes[:, y, x] + across * planes[:, y, right]
-        lower = (1 - across) * planes[:, below, x] + across * planes[:, below, right]
-        values.append((1 - down) * upper + down * lower)
-    return np.vstack(values, dtype=float).T
+        (y, x), (down, across) = np.stack([whole, whole + 1], 1), np.stack([1 - parts, parts], 1)
+        corners = y.astype(np.intp)[:, None], x.astype(np.intp)
+        places = np.ravel_multi_index(corners, planes.shape[1:], mode="clip")
+        around = planes.reshape(len(planes), -1).take(places, axis=1)
+        values.append(np.einsum("cijn,ijn->cn", around, down[:, None] * across))
+    return np.vstack(values).T.astype(float, order="C")
 
 
 def weighted_sums(cues: Cues, weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Return (sums, h, w) planes for `weights` of (sums, cues), interpolated to the cells."""
     sums = np.tile(offsets[:, None, None], cues.planes[-1].shape[1:])
     for level, planes in reversed(list(enumerate(cues.planes, 1))):
-        coarser, sums = sums, product(weights[:, cues.levels == level], planes)
-        add_doubled(coarser, 0, sums)
+        own = weights[:, cues.levels == level]
+        used = own.any(axis=0) if level > 1 else slice(None)  # few are; the cells' are not copied
+        sums = add_doubled(sums, 0, product(own[:, used], planes[used]))
     return sums
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from texseg._core.checks import check_plane
 from texseg._core.filters import shrink
-from texseg._core.image import WHITES, Picture, Raster, as_array, crop_to_valid, is_grey, take_apart
+from texseg._core.image import WHITES, Picture, Raster, as_array, is_grey, take_apart
 from texseg._core.tones import OVERSHOOT, quantise
 from texseg.features import COLOUR_GAIN, FAINT
 from texseg.models.classifier import TINY, Classifier, label_pixels
@@ -17,6 +17,7 @@ from texseg.models.cues import find_cues, some
 
 NOVEL = 2  # the novelty above which an image is unlike the examples
 PATCH, LATTICE, PROBES = 16, 24, 128  # pixels a side; patches a side, at most; those probed
+SPARSE = 0.02  # if less of the lattice counts, the patches are sought in the whole image
 LEAST_SPREAD = 0.07  # of a trait among the examples' patches
 LEAST_NOVELTY = 0.95  # no reading is better than another below this
 # How many times less novel a reading must be to replace the plain one.
@@ -68,9 +69,8 @@ class TextureModel:
             From 1 / K, a tie, to 1; 0 for a pixel left out. It falls with a novelty above 2.
         novelty : float, with `return_novelty`
         """
-        labels, shares, novelty = classify(
-            self, image, mask, int(return_confidence), not return_novelty
-        )
+        depth = int(return_confidence)
+        labels, shares, novelty = classify(self, image, mask, depth, warn=not return_novelty)
         extras = ([shares[..., 0]] if return_confidence else []) + [novelty] * return_novelty
         return (labels, *extras) if extras else labels
 
@@ -110,10 +110,10 @@ def with_bands(raster: Raster, count: int, takes_rgb: bool) -> Raster:
     return Raster(bands, valid, takes_rgb and count == 3)
 
 
-def lattice(image: Any) -> Any:
+def lattice(image: Any, most: int = LATTICE) -> Any:
     """Return evenly spread rows and columns of patches as one small image; lazily for Dask."""
     rows, columns = (
-        (some(np.arange(max(n // PATCH, 1)), LATTICE)[:, None] * PATCH + range(PATCH)).ravel() % n
+        (some(np.arange(0, n, PATCH), most).clip(max=n - PATCH)[:, None] + range(PATCH)).ravel() % n
         for n in image.shape[:2]
     )
     return image[rows][:, columns]
@@ -124,9 +124,10 @@ def probe(raster: Raster) -> np.ndarray:
 
     All are in the image's units, so any exposure can be tried on them by arithmetic.
     """
-    bands, valid, _ = crop_to_valid(raster)[0]
-    bands = lattice(bands)
-    counts = np.ones(bands.shape[:2], bool) if valid is None else lattice(valid)
+    bands, valid, _ = raster
+    most = LATTICE if valid is None or lattice(valid).mean() > SPARSE else max(valid.shape)
+    bands = lattice(bands, most)
+    counts = np.ones(bands.shape[:2], bool) if valid is None else lattice(valid, most)
     grid = len(counts) // PATCH, PATCH, counts.shape[1] // PATCH, PATCH
     y, x = some(np.argwhere(counts.reshape(grid).any(axis=(1, 3))), PROBES).T
     counts = counts.reshape(grid)[y, :, x].astype(np.float32)
@@ -230,21 +231,22 @@ def classify_lazily(model: TextureModel, image: Any, mask: Any, depth: int, warn
 
     if model.channel_axis is not None and image.ndim == 3:
         image, model = da.moveaxis(image, model.channel_axis, -1), replace(model, channel_axis=-1)
-    blank = np.broadcast_to(False, (*np.minimum(image.shape[:2], TILE), *image.shape[2:]))
-    raster_of(model, blank)  # refuses other bands now, and not in a worker
+
+    def part(array: np.ndarray, mask: Any = None) -> Raster:
+        is_rgba = model.takes_rgb and array.shape[2:] == (4,)  # though a part may be all blank
+        return raster_of(model, array.view(Picture) if is_rgba else array, mask)
+
+    part(np.broadcast_to(False, (TILE, TILE, *image.shape[2:])))  # refuses other bands at once
     shape, chunks, planes = image.shape[:2], image.chunks[:2], [image]
     if mask is not None:
         check_plane("mask", np.broadcast_to(0, np.shape(mask)), shape)
         planes.append(da.asanyarray(mask))
-    found = delayed(lambda *small: read(model, raster_of(model, *small), warn))
-    reading = found(*map(lattice, planes))  # all tiles share it
+    small = delayed(part)(*map(lattice, planes))
+    reading = delayed(lambda raster: read(model, raster, warn))(small)  # all tiles share it
     result = np.dtype([("label", np.int32), ("shares", np.float32, (depth or 1,))])
 
     def label_tile(tile: np.ndarray, mask: Any = None, *, reading: tuple) -> np.ndarray:
-        tile = (
-            tile.view(Picture) if tile.shape[2] == 4 and model.takes_rgb else tile
-        )  # if blank too
-        raster = raster_of(model, tile, None if mask is None else mask[..., 0])
+        raster = part(tile, None if mask is None else mask[..., 0])
         return np.rec.fromarrays(label_raster(model, raster, reading, depth or 1), result)
 
     tiles = [tile_sizes(length) for length in shape]
