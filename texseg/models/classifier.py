@@ -33,8 +33,8 @@ CAUTION = 3  # divides the discriminant's log likelihoods, so that pooling can o
 STEPS, BATCH, STRIDE, MOMENTUM = 14, 256, 2.5, 0.8  # of the descent
 NOISE = 0.8 * np.random.default_rng(0).standard_normal((251, 2 * BATCH))  # for each cue, in doubts
 LEAST_LOG_ODDS = -20  # keeps shares from becoming subnormal numbers, which are slow
-REACH = 3  # of the pooling where the image is flat, in widest windows, at most
-OVERRULED = 0.08  # if pooling turns this share of the marks to another class, it gets no reach
+REACH = 4  # of the pooling where the image is flat, in widest windows, at most
+DILUTED = 0.16  # if pooling takes this much from the marks' shares, phases are thin: no reach
 EDGE = 0.3  # of the examples' mean squared step; a step of that size lets a sixteenth pass
 MENDING_REACH, MENDED = 2, 0.02  # half of a correction is made at this density of marks
 RIPPLE = 0.1  # of a share about its local mean, at which a pixel's own tones count in full
@@ -78,8 +78,8 @@ def fit_classifier(examples: list[Cues], marks: list[np.ndarray]) -> Classifier:
     steps = [own[own < np.inf] for example in examples for own in example.steps]
     edge = EDGE * sum(float(own.sum()) for own in steps) / max(sum(map(len, steps)), 1) + TINY
     tried = np.dstack([trial(for_cues(parts), edge, *p) for p in zip(examples, cells, strict=True)])
-    wrong = means_of((tried.argmax(axis=1) != members).T[marked], members[marked]).mean(axis=0)
-    spared = np.interp(wrong[1] - wrong[0], (0, OVERRULED), (1, 0))
+    lost = means_of((tried[0] - tried[1]).T[marked], members[marked]).diagonal().mean()
+    spared = float(np.interp(lost, (0, DILUTED), (1, 0)))
     members = np.where(given, members, (tried[0] + spared * (tried[1] - tried[0])).argmax(axis=0))
     noise = np.c_[np.zeros(2 * BATCH), NOISE[kept % len(NOISE)].T].copy()
     parts = descend(parts, precision, (points, members, noise), int(STEPS * plenty**0.5))
