@@ -167,13 +167,12 @@ def unaided(cases: list[Case]) -> list[float]:
     return np.mean(scores, axis=0).tolist()
 
 
-def wound_rows(folder: Path) -> Iterator[list[object]]:
+def wound_rows(data: Path) -> Iterator[list[object]]:
     """Fit two textures to two frames; label 1, the smoother, should be the wound in all."""
-    with (folder / "open.csv").open() as file:
+    with (data / "real/wounds/open.csv").open() as file:
         shares = {row["file"]: float(row["share_open"]) for row in csv.DictReader(file)}
-    frames = {name: read_image(folder / name) for name in shares}
-    names = sorted(frames)
-    half = len(names) // 2  # there are two series
+    frames = {name: read_image(data / "real/wounds" / name) for name in shares}
+    names, half = sorted(frames), len(frames) // 2  # there are two series
     for pair in [(0, half), (0, half - 1), (half, -1), (half // 2, half + half // 2)]:
         model = fit_textures([frames[names[index]] for index in pair], n_textures=2)
         gaps = [100 * abs((model.predict(frames[n]) == 1).mean() - shares[n]) for n in names]
@@ -204,8 +203,7 @@ def main(data: Path | None, quick: bool = False) -> None:
             lines = ([name, *(f"{value:.3f}" for value in row)] for name, row in rows.items())
             print_table(["set", *header.split(", ")], lines)
         if data:
-            header = "wounds fitted on, frames, points off, at most"
-            print_table(header.split(", "), wound_rows(data / "real/wounds"))
+            print_table(["wounds", "frames", "points off", "most"], wound_rows(data))
     set_threads(threads)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
+from sklearn.metrics import adjusted_rand_score
 
 import texseg
 from benchmarks.scribbles import mosaic_cases, share_wrong, simulated_scribbles
@@ -153,6 +154,19 @@ def test_without_scribbles_textures_are_numbered_from_the_smoothest():
     model = fit_textures([frame(50, 0)[0], frame(30, 1)[0]], n_textures=2)
     for image, truth in frame(70, 2), frame(20, 3), frame(-1, 4):
         assert share_wrong(model.predict(image), truth) < 0.06
+
+
+def test_without_scribbles_one_image_gets_the_regions_of_segment_textures():
+    for image, _, truth in mosaic_cases(4, 256):
+        count = int(truth.max())
+        labels = fit_textures(image, n_textures=count).predict(image)
+        regions = texseg.segment_textures(image, count)
+        assert adjusted_rand_score(regions.ravel(), labels.ravel()) > 0.9
+
+
+def test_without_scribbles_an_example_may_be_flat_or_show_one_texture():
+    model = fit_textures([0 * noise(), noise(), noise(seed=1) * (DISC - 1)], n_textures=2)
+    assert share_wrong(model.predict(noise(seed=2) * (DISC - 1)), DISC) < 0.06
 
 
 def test_labels_do_not_depend_on_the_run_the_threads_or_pickling():

@@ -71,17 +71,13 @@ def fit_textures(
     rasters, takes_rgb = example_rasters(images, masks, channel_axis)
     marks = [] if n_textures else checked_marks(scribbles, rasters)
     probes, first, top = list(map(probe, rasters)), value_ranges(rasters[0]), top_level(rasters)
-    units = [  # an example of the first one's type is in its units, whatever it shows
-        best_units(own, probes[0], first)
-        if adapt and r.bands.dtype != rasters[0].bands.dtype
-        else 1
-        for r, own in zip(rasters, probes, strict=True)
-    ]
+    units = [1.0] * len(rasters)
+    for index, raster in enumerate(rasters):  # one type means one unit, whatever is shown
+        if adapt and raster.bands.dtype != rasters[0].bands.dtype:
+            units[index] = best_units(probes[index], probes[0], first)
     ends = np.hstack([value_ranges(r) / unit for r, unit in zip(rasters, units, strict=True)])
     ranges = np.c_[ends.min(axis=1), ends.max(axis=1)]
-    examples = [
-        find_cues(quantise(r, u * ranges), top) for r, u in zip(rasters, units, strict=True)
-    ]
+    examples = [find_cues(quantise(r, ranges * units[i]), top) for i, r in enumerate(rasters)]
     fitted = fit_classifier(examples, marks or matched_regions(rasters, examples, n_textures))
     known = np.vstack(list(map(np.divide, probes, units)))
     return TextureModel(fitted.classes, adapt, fitted, top, ranges, known, takes_rgb, channel_axis)
@@ -157,10 +153,11 @@ def matched_regions(rasters: list[Raster], examples: list[Cues], count: Any) -> 
     """Segment each image, and join the most alike regions until `count` textures are left."""
     from texseg.regions import segment_textures  # which imports this module, for its scribbles
 
+    finest = np.hstack([cues.planes[0].reshape(len(cues.planes[0]), -1) for cues in examples])
+    if not np.ptp(finest, axis=1).any():
+        raise ValueError(f"n_textures={count} is not possible: the images are too small or flat.")
     regions, sums = [], []
     for (bands, valid, is_rgb), cues in zip(rasters, examples, strict=True):
-        if not np.ptp(cues.planes[0], axis=(1, 2)).any():
-            raise ValueError(f"n_textures={count} is not possible: an image is too small or flat.")
         regions += [segment_textures(bands, count, mask=valid, channel_axis=None if is_rgb else -1)]
         cells, numbers = sample(cues, regions[-1])
         values = cues_at(cues, cells)[:, cues.levels == MATCHED_LEVEL]
