@@ -189,7 +189,8 @@ def read(model: TextureModel, raster: Raster, warn: bool) -> tuple[np.ndarray, f
         stretched = mean + (ranges - usual_mean) * spread / usual_spread
         readings = [best_units(probes, known, ranges) * ranges, gain * ranges, stretched]
     found = novelties(probes, readings, known, ranges)
-    best = np.argmin(np.maximum(found, LEAST_NOVELTY) * [1, FOR_GAIN, FOR_OFFSET][: len(found)])
+    margins = np.power([1, FOR_GAIN, FOR_OFFSET], (PROBES / len(probes)) ** 0.5)  # few tell little
+    best = np.argmin(np.maximum(found, LEAST_NOVELTY) * margins[: len(found)])
     if warn and found[best] > NOVEL:
         warnings.warn(
             f"The image is unlike the examples (novelty {found[best]:.1f}), so its labels may be "
