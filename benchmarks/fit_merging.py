@@ -2,12 +2,14 @@
 
 Usage: python -m benchmarks.fit_merging DATA
 
-The rule is fitted on the pairs that its own runs meet, so runs and fits take turns.
+The rule is fitted on the pairs that its own runs meet, so runs and fits take turns. For fair
+scores, rules are also fitted without each fold of the data, and without the small fields.
 """
 
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,37 +19,43 @@ from scipy.special import expit
 from tqdm import tqdm
 
 from benchmarks import texture_sets as sets
-from benchmarks.texture_scenes import KINDS, scene, varied
+from benchmarks.texture_scenes import scene, varied
 from benchmarks.texture_scores import counts
 from replication import samples
 from texseg._core.image import as_raster
-from texseg.regions import survey
-from texseg.regions.evidence import Scene, scene_of
+from texseg.features import Features
+from texseg.regions import RUNS
 from texseg.regions.merging import RULE_FILE, Rule, merge_rounds
+from texseg.regions.windows import default_scale, filtered, pooled, window_level, windows_of
 
-# Each set's weight in the loss, and how much worse it is to lose a border than to keep a false one.
+# Each set's weight in the loss, how much worse it is to lose a border than to keep a false one,
+# and how many scenes or varied copies each fold has.
 SETS = {
-    "mosaic": (0.22, 0.55),
-    "alike": (0.13, 1.7),
-    "one": (0.07, 1),
-    "discs": (0.09, 4.5),
-    "one difference": (0.04, 1.5),
-    "made up": (0.03, 1),
-    "stark": (0.03, 1),
-    "outex": (0.05, 0.4),
-    "randen": (0.04, 2),
-    "prague": (0.03, 0.7),
-    "pairs": (0.17, 1),
-    "bsds500": (0.13, 2.5),
-    "steel": (0.03, 1),
-    "coating": (0.04, 1.5),
-    "fray": (0.03, 2),
+    "mosaic": (0.22, 0.7, 120),
+    "alike": (0.13, 1.7, 60),
+    "one": (0.08, 1, 70),
+    "discs": (0.07, 3.5, 60),
+    "one difference": (0.04, 1.5, 50),
+    "made up": (0.03, 1, 40),
+    "plain": (0.06, 1, 80),
+    "objects": (0.04, 2, 50),
+    "outex": (0.05, 0.4, 30),
+    "randen": (0.05, 2.5, 12),
+    "prague": (0.03, 0.7, 10),
+    "pairs": (0.22, 0.9, 88),
+    "bsds500": (0.12, 1.6, 34),
+    "steel": (0.04, 1, 24),
+    "coating": (0.07, 2, 28),
+    "fray": (0.05, 2.5, 36),
+    "weeds": (0.03, 2, 15),
 }
-COPIES, TURNS = 60, 3  # copies of a fold's images in all
-PAIRS_PER_ROUND, PAIRS_PER_FIT = 60, 120_000
+LEFT_OUT = Path(__file__).with_name("rules_without")
+TURNS = 3
+PAIRS_PER_ROUND, PAIRS_PER_FIT = 60, 90_000
 NETWORKS, HIDDEN_UNITS, DECAY, ITERATIONS = 5, 20, 2.5e-4, 200
 FIRST_RULE = Rule(  # a plain start: large, well separated regions with a short border differ
-    {"separation": np.r_[1.5], "size of smaller": np.r_[1.0], "contact length": np.r_[-1.0]},
+    ["separation", "size of smaller", "contact length"],
+    np.c_[[1.5, 1.0, -1.0]],
     np.r_[-6.0],
     np.empty(0),
 )
@@ -58,7 +66,8 @@ class Example(NamedTuple):
 
     set: str
     fold: int
-    scene: Scene
+    features: Features
+    scale: float
     truths: list[np.ndarray]
 
 
@@ -72,37 +81,38 @@ class Pairs(NamedTuple):
     weights: np.ndarray
 
 
-def example(name: str, fold: int, case: sets.Case) -> Example:
-    _, _, windows, scale = survey(as_raster(case.image))
+def example(name: str, fold: int, case: sets.Case, rng: np.random.Generator) -> Example:
+    raster, shape = as_raster(case.image), case.image.shape[:2]
+    scale, shift = default_scale(shape, raster.valid), rng.integers(2, size=2).tolist()
+    level = window_level(shape, scale)
+    features = pooled(pooled(filtered(raster, level)[1], level - 1), level, shift)
     rows, columns = (
-        np.minimum((np.arange(2 * count) + 0.5) * 2**windows.level / 2, size - 1).astype(int)
-        for count, size in zip(windows.valid.shape, case.image.shape, strict=False)
+        ((np.arange(2 * count) + 0.5 - by) * 2**level / 2).clip(0, size - 1).astype(int)
+        for count, size, by in zip(features.tones.shape[1:], shape, shift, strict=True)
     )
     truths = [truth[rows][:, columns].astype(np.uint8) for truth in case.truths]
-    return Example(name, fold, scene_of(windows, scale), truths)
+    return Example(name, fold, features, scale, truths)
 
 
-def examples(data: Path, rng: np.random.Generator) -> Iterator[Example]:
-    """Yield the real images and the mosaics, varied copies of them, and composed scenes."""
-    colours = [texture for fold in sets.FITTED for texture in sets.colour_textures(data, fold)]
-    greys = [plate for fold in sets.FITTED for plate in sets.plates(data, fold)]
-    greys += [*map(sets.grey, sorted(data.glob("sipi/*"))), *map(sets.grey, samples.SWATCHES)]
-    for fold in sets.FITTED:
-        for name in (*sets.REAL, *sets.PUBLISHED_MOSAICS):
-            cases = sets.cases(data, name, fold)
-            for case in cases:
-                copies = [varied(case, rng) for _ in range(min(COPIES // len(cases), 6))]
-                yield from (example(name, fold, copy) for copy in (case, *copies))
-        for kind, count in KINDS.items():
-            for number in range(count):
-                yield example(kind, fold, scene(kind, greys if number % 6 else colours, rng))
+def examples(data: Path, name: str, fold: int) -> Iterator[Example]:
+    """Yield a fold's images and varied copies of them, or scenes composed of its textures."""
+    rng, count = np.random.default_rng([fold, *name.encode()]), SETS[name][2]
+    if name in (*sets.REAL, *sets.PUBLISHED_MOSAICS):
+        cases = sets.cases(data, name, fold)
+        made = chain(cases, (varied(cases[n % len(cases)], rng) for n in range(count)))
+    else:
+        colours, others = sets.colour_textures(data, fold), sorted(map(str, data.glob("sipi/*")))
+        greys = [*sets.plates(data, fold), *map(sets.grey, [*others, *samples.SWATCHES])]
+        made = chain(scene(name, greys if n % 6 else colours, rng) for n in range(count))
+    return (example(name, fold, case, rng) for case in made)
 
 
 def pairs_met(case: Example, rule: Rule, rng: np.random.Generator) -> Iterator[Pairs]:
     """Run the rule one merge past the truth, or to four regions, and label the pairs on the way."""
     classes = len(set(np.unique(case.truths[0])) - {0})
     stop = min(classes, 4) if case.set == "bsds500" else max(classes - 1, 1)
-    for labels, pairs, evidence in merge_rounds(case.scene, stop, rule):
+    windows, (_, patch) = windows_of(case.features, case.scale), RUNS[rng.integers(len(RUNS))]
+    for labels, pairs, evidence in merge_rounds(windows, patch, stop, rule):
         if not evidence:
             return
         taken = rng.permutation(pairs.shape[1])[:PAIRS_PER_ROUND]
@@ -120,15 +130,15 @@ def pairs_met(case: Example, rule: Rule, rng: np.random.Generator) -> Iterator[P
         yield Pairs(case.set, case.fold, evidence, 1 - same, weights)
 
 
-def resampled(met: Sequence[Pairs], terms: Sequence[str], size: int) -> tuple:
-    """Return evidence, (size, terms), and targets that weigh alike; each set gets its share."""
+def resampled(met: Sequence[Pairs], terms: Sequence[str]) -> tuple:
+    """Return evidence, (N, terms), and targets that weigh alike; each set gets its share."""
     tables, targets = [], []
-    for name, (share, dearness) in SETS.items():
+    for name, (share, dearness, _) in SETS.items():
         if own := [pairs for pairs in met if pairs.set == name]:
             differ = np.concatenate([pairs.differ for pairs in own])
             stakes = dearness * differ + 1 - differ
             sums = np.cumsum(np.concatenate([pairs.weights for pairs in own]) * stakes)
-            taken = np.searchsorted(sums, np.linspace(0, sums[-1], int(share * size)))
+            taken = np.searchsorted(sums, np.linspace(0, sums[-1], int(share * PAIRS_PER_FIT)))
             tables.append([np.concatenate([p.evidence[t] for p in own])[taken] for t in terms])
             targets.append((dearness * differ / stakes)[taken])
     return np.concatenate(tables, axis=1).T, np.concatenate(targets).astype(np.float32)
@@ -157,39 +167,36 @@ def fit_network(inputs: np.ndarray, targets: np.ndarray, seed: int) -> tuple:
     return layers(best.x)
 
 
-def fit_rule(met: Sequence[Pairs], without: str = "-", size: int = PAIRS_PER_FIT) -> Rule:
-    """Return the mean of a few networks, on the terms whose names do not start with `without`."""
-    terms = [name for name in met[0].evidence if not name.startswith(without)]
-    table, targets = resampled(met, terms, size)
+def fit_rule(met: Sequence[Pairs]) -> Rule:
+    """Return the mean of a few networks."""
+    terms = list(met[0].evidence)
+    table, targets = resampled(met, terms)
     mean, deviation = table.mean(axis=0), table.std(axis=0) + 1e-6
     inputs = np.c_[(table - mean) / deviation, np.ones_like(targets)]
     firsts, seconds = zip(*(fit_network(inputs, targets, n) for n in range(NETWORKS)), strict=True)
     first = np.column_stack([*(f[:, :-1] for f in firsts), np.mean(firsts, axis=0)[:, -1]])
     weights = first[:-1] / deviation[:, None]
-    named = dict(zip(terms, weights, strict=True))
-    return Rule(named, first[-1] - mean @ weights, np.concatenate(seconds) / NETWORKS)
+    return Rule(terms, weights, first[-1] - mean @ weights, np.concatenate(seconds) / NETWORKS)
 
 
-def fit_in_turns(cases: Sequence[Example], rng: np.random.Generator) -> tuple[Rule, list[Pairs]]:
-    """Return the rule, and the pairs that it was fitted on: those of the last two turns."""
-    rule, turns = FIRST_RULE, []
+def write_rule(rule: Rule, file: Path) -> None:
+    layers = [layer.round(4).tolist() for layer in rule[1:]]
+    file.write_text(json.dumps([rule.terms, *layers]).replace("], ", "],\n") + "\n")
+
+
+def fit_all(data: Path) -> None:
+    parts = tqdm(list(product(SETS, sets.FOLDS)), "images")
+    cases = [case for name, fold in parts for case in examples(data, name, fold)]
+    rule, turns, rng = FIRST_RULE, [], np.random.default_rng(0)
     for _ in range(TURNS):
         turns.append([p for case in tqdm(cases, "runs") for p in pairs_met(case, rule, rng)])
         met = [pairs for turn in turns[-2:] for pairs in turn]
         rule = fit_rule(met)
-    return rule, met
-
-
-def write_rule(rule: Rule) -> None:
-    def line(name: str, values: np.ndarray) -> str:
-        return f'"{name}": {json.dumps(values.round(4).tolist())}'
-
-    weights = ",\n".join(line(name, row) for name, row in rule.weights.items())
-    layers = line("offsets", rule.offsets), line("output", rule.output)
-    RULE_FILE.write_text(f'{{"weights": {{\n{weights}\n}},\n{layers[0]},\n{layers[1]}\n}}\n')
+    write_rule(rule, RULE_FILE)
+    for fold in sets.FOLDS:
+        write_rule(fit_rule([p for p in met if p.fold != fold]), LEFT_OUT / f"{fold}.json")
+    write_rule(fit_rule([p for p in met if p.set not in sets.FIELDS]), LEFT_OUT / "fields.json")
 
 
 if __name__ == "__main__":
-    generator = np.random.default_rng(0)
-    fitted_on = list(tqdm(examples(Path(sys.argv[1]), generator), "images"))
-    write_rule(fit_in_turns(fitted_on, generator)[0])
+    fit_all(Path(sys.argv[1]))

@@ -1,6 +1,7 @@
 """Scores of regions against a truth whose classes run from 1, and where 0 is unlabelled."""
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 
 def counts(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -12,14 +13,7 @@ def counts(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def adjusted_rand(labels: np.ndarray, truth: np.ndarray) -> float:
-    """Return Hubert and Arabie's adjusted Rand index over the labelled pixels."""
-    table = counts(labels, truth)
-    both, ours, theirs, every = (
-        np.sum(n * (n - 1)) for n in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
-    )
-    chance = ours * theirs / every
-    most = (ours + theirs) / 2
-    return float((both - chance) / (most - chance)) if most > chance else 1.0
+    return adjusted_rand_score(truth[truth > 0], labels[truth > 0])
 
 
 def best_overlaps(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 from scipy.io import loadmat
+from scipy.ndimage import grey_closing
 
 from benchmarks.random_mosaics import EVEN_PLATES, random_mosaic
 from replication import samples
 from texseg import read_image
 
 FOLDS = (0, 1, 2)  # every third file of each set
-FITTED, HELD_BACK = FOLDS[:2], FOLDS[2]
-REAL = ("pairs", "steel", "coating", "fray", "bsds500")
+FIELDS = ("steel", "coating", "fray", "weeds")
+REAL = ("pairs", *FIELDS, "bsds500")
 PUBLISHED_MOSAICS = ("outex", "randen", "prague")
 PATTERNS = {
     "bsds500": "bsds500/*.jpg",
@@ -46,6 +47,8 @@ def truths_of(file: Path, name: str) -> list[np.ndarray]:
     values = np.array(Image.open(file.with_name(f"{stem or file.stem + '_truth'}.png")), int)
     if name in PUBLISHED_MOSAICS:  # their classes are shades
         values = np.unique(values, return_inverse=True)[1].reshape(values.shape) + 1
+    if name == "weeds":  # soil and plants, with the narrow gaps between leaves
+        values = grey_closing(values.clip(1, 2), 25)
     return [values]
 
 
@@ -63,6 +66,6 @@ def colour_textures(data: Path, fold: int) -> list[np.ndarray]:
     return [samples.photograph(file) for file in files[fold :: len(FOLDS)]]
 
 
-def mosaics(textures: Sequence[np.ndarray], seeds: range) -> list[Case]:
-    pairs = [random_mosaic(textures, seed) for seed in seeds if len(textures) > 1]
+def mosaics(textures: Sequence[np.ndarray], fold: int, count: int) -> list[Case]:
+    pairs = [random_mosaic(textures, 2000 + fold * count + n) for n in range(count)]
     return [Case(image, [truth]) for image, truth in pairs]

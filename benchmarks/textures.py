@@ -3,67 +3,64 @@
 import csv
 import io
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
 from skimage.segmentation import felzenszwalb
 from threadpoolctl import threadpool_limits
 
-import texseg
 from benchmarks import texture_sets as sets
+from benchmarks.fit_merging import LEFT_OUT
 from benchmarks.gabor import gabor_kmeans
+from benchmarks.texture_scenes import PLAIN, plain_scene
 from benchmarks.texture_scores import adjusted_rand, best_overlaps, covering
 from benchmarks.texture_sets import Case
-from benchmarks.timing import best_times, print_table, resized
+from benchmarks.timing import best_times, print_table
 from replication import samples
 from replication.mosaics import compose, layout
-from replication.scores import accuracy, label_means
-from texseg import read_image, segment_textures
-from texseg._core.compiled import thread_count
-
-Rows = Iterator[list[object]]
-VISIBLE = [3, 2, 1]  # Sentinel-2's red, green and blue
+from replication.scores import accuracy
+from texseg import read_image, segment_textures, set_threads
+from texseg.regions.merging import fitted_rule
 
 
-def means(results: Iterable[Sequence[float]], digits: int = 2) -> list[str]:
-    return [f"{mean:.{digits}f}" for mean in np.mean(list(results), axis=0)]
+def without(part: int | str, score: Callable, case: Case) -> list[float]:
+    """Score a case by the rule that was fitted without a part of the data."""
+    with patch("texseg.regions.fitted_rule", partial(fitted_rule, LEFT_OUT / f"{part}.json")):
+        return score(*case)
 
 
-def three_ways(case: Case) -> list[np.ndarray]:
-    """Return the labels of the peer and ours with K given, and ours with K found."""
-    count = len(set(np.unique(case.truths[0])) - {0})
-    given = gabor_kmeans(case.image, count), segment_textures(case.image, count)
-    return [*given, segment_textures(case.image)]
+def cross_validated(name: str, cases: Callable[[int], list[Case]], score: Callable) -> list:
+    """Return a row of mean scores, each with its range over the folds."""
+    folds = [[without(fold, score, case) for case in cases(fold)] for fold in sets.FOLDS]
+    every, means = np.concatenate(folds), np.array([np.mean(fold, axis=0) for fold in folds])
+    cells = zip(every.mean(axis=0), means.min(axis=0), means.max(axis=0), strict=True)
+    return [name, len(every), *("{:.3f} ({:.2f}–{:.2f})".format(*cell) for cell in cells)]
 
 
-def real_rows(data: Path, folds: Sequence[int]) -> Rows:
-    for name in ("pairs", "steel", "coating", "fray"):
-        if cases := [case for fold in folds for case in sets.cases(data, name, fold)]:
-            scores = ([adjusted_rand(x, c.truths[0]) for x in three_ways(c)] for c in cases)
-            yield [name, len(cases), *means(scores)]
+def three_ways(measure: Callable, image: np.ndarray, truths: list[np.ndarray]) -> list[float]:
+    """Score the peer and ours with K given, and ours with K found."""
+    count = len(set(np.unique(truths[0])) - {0})
+    results = gabor_kmeans(image, count), segment_textures(image, count), segment_textures(image)
+    return [measure(labels, truths[0]) for labels in results]
 
 
-def as_jpeg(image: np.ndarray) -> np.ndarray:
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, "JPEG", quality=90)
-    return np.array(Image.open(file))
+def photograph_scores(image: np.ndarray, truths: list[np.ndarray]) -> list[float]:
+    labels, peer, jpeg = segment_textures(image), felzenszwalb(image, 500, 0.8, 2000), io.BytesIO()
+    Image.fromarray(image).save(jpeg, "JPEG", quality=90)
+    changes = (lambda a: a[1:, 1:]), np.fliplr, (lambda a: a.swapaxes(0, 1))
+    same = [accuracy(segment_textures(change(image)), change(labels)) for change in changes]
+    same.append(accuracy(segment_textures(np.array(Image.open(jpeg))), labels))
+    return [covering(peer, truths), covering(labels, truths), *np.less(same, 0.8)]
 
 
-def photograph_row(cases: Sequence[Case]) -> list[object]:
-    scores = []
-    for image, truths in cases:
-        labels, peer = segment_textures(image), felzenszwalb(image, 500, 0.8, 2000)
-        agreements = (
-            accuracy(segment_textures(image[1:, 1:]), labels[1:, 1:]),
-            accuracy(segment_textures(image[:, ::-1]), labels[:, ::-1]),
-            accuracy(segment_textures(as_jpeg(image)), labels),
-        )
-        coverings = covering(peer, truths), covering(labels, truths)
-        scores.append([*coverings, labels.max() == 1, *(np.array(agreements) < 0.8)])
-    return [len(cases), *means(scores)]
+def one_texture_scores(plate: np.ndarray, _: list) -> list[float]:
+    y, x = np.indices(plate.shape) / np.reshape(plate.shape, (2, 1, 1)) - 0.5
+    images = plate, plate[:256, :256], plate * (1 + 0.5 * x), plate * (1 - 0.8 * (x**2 + y**2))
+    return [segment_textures(image).max() == 1 for image in images]
 
 
 def wound_row(folder: Path) -> list[object]:
@@ -71,126 +68,74 @@ def wound_row(folder: Path) -> list[object]:
     errors = []
     for row in csv.DictReader((folder / "open.csv").read_text().splitlines()):
         image = read_image(folder / row["file"])
-        labels = segment_textures(image, 2)
-        roughness = label_means(labels, np.abs(np.gradient(image.astype(float), axis=1)))
-        share = np.mean(labels == roughness[-2:].argmin() + 1)
+        first, rough = segment_textures(image, 2) == 1, abs(np.gradient(np.float32(image), axis=1))
+        share = np.mean(first == (rough[first].mean() < rough[~first].mean()))
         errors.append(100 * abs(share - float(row["share_open"])))
     return [len(errors), f"{np.median(errors):.0f}", sum(error > 20 for error in errors)]
 
 
-def satellite_rows(data: Path) -> Rows:
-    """Score each scene whole, and as a mean over cuts: one so small often tips to one region."""
-    for file in sorted(data.glob("real/satellite/*.tif")):
-        whole, [truth] = np.asarray(read_image(file)), sets.truths_of(file, "satellite")
-        counts, scores = (None, len(set(np.unique(truth)) - {0})), []
-        for top, left in np.ndindex(4, 4):
-            image = whole[top:, left:]
-            results = [segment_textures(image, count, channel_axis=-1) for count in counts]
-            results += [segment_textures(image[..., VISIBLE], count) for count in counts]
-            scores.append([adjusted_rand(labels, truth[top:, left:]) for labels in results])
-        yield [file.stem, *means(scores[:1])]
-        yield [f"{file.stem}, less 0 to 3 rows and columns", *means(scores)]
+def plain_row(family: str, count: int) -> list[object]:
+    cases = (plain_scene(family, np.random.default_rng(1000 + seed)) for seed in range(count))
+    results = [(segment_textures(image), truth) for image, [truth] in cases]
+    found = sum(best_overlaps(labels, truth).min() > 0.5 for labels, truth in results)
+    return [family, count, found, sum(labels.max() == 2 for labels, _ in results)]
 
 
-def mosaic_rows(named: dict[str, list[Case]]) -> Rows:
-    for name, cases in named.items():
-        scores = []
-        for case in cases:
-            results, [truth] = three_ways(case), case.truths
-            scores.append([*(accuracy(x, truth) for x in results), results[2].max() == truth.max()])
-        if scores:
-            yield [name, len(cases), *means(scores, 3)]
-
-
-def property_rows(textures: Sequence[np.ndarray]) -> Rows:
-    """Count how often what should make a border does, and what should not does not."""
-
-    def alone(name: str, images: Iterable[np.ndarray]) -> list[object]:
-        right = [segment_textures(image).max() == 1 for image in images]
-        return [f"One region: {name}", len(right), f"{np.mean(right):.0%}"]
-
-    def found(name: str, images: Iterable[np.ndarray], truth: np.ndarray) -> list[object]:
-        right = [best_overlaps(segment_textures(image), truth)[1] > 0.5 for image in images]
-        return [f"Found: {name}", len(right), f"{np.mean(right):.0%}"]
-
-    def lit(image: np.ndarray) -> list[np.ndarray]:
-        y, x = np.indices(image.shape) / np.reshape(image.shape, (2, 1, 1)) - 0.5
-        return [image * (1 + 0.5 * x), image * (1 - 0.8 * (x**2 + y**2))]
-
-    rng, disc = np.random.default_rng(0), layout("curved", 256, 2)
-    crops, inside = [compose([texture], np.ones_like(disc)) for texture in textures], disc == 2
-    yield alone("one texture, whole and cut to 256²", [*textures, *crops])
-    yield alone("one texture under a ramp or a vignette", (i for t in textures for i in lit(t)))
-    noises = [gain * rng.normal(size=(side, side)) for side in (64, 256) for gain in (0, 1, 1)]
-    yield alone("noise or flat", noises)
-    small = 1 + (np.hypot(*(np.indices((512, 512)) - [[[220]], [[300]]])) < 25.6)
-    pairs = [[ground, textures[i - shift]] for i, ground in enumerate(textures) for shift in (1, 3)]
-    yield found("a disc a tenth of the image wide", (compose(p, small) for p in pairs), small)
-    yield found("brighter by one deviation", (c + inside * c.std() for c in crops), disc)
-    tint = inside[..., None] * np.array([10, -10, 0])
-    yield found("redder by 10 levels of 255", (c[..., None] + tint for c in crops), disc)
-    y, x = np.indices(disc.shape)
-    angles = [angle + inside * np.pi / 6 for angle in rng.uniform(0, np.pi, len(textures))]
-    stripes = [rng.normal(np.sin(0.8 * (x * np.cos(a) + y * np.sin(a))), 0.3) for a in angles]
-    yield found("noisy stripes turned by 30°", stripes, disc)
-    mosaics = [image for image, _ in sets.mosaics(textures, range(3000, 3000 + 2 * len(textures)))]
-    alike = []
-    for image in mosaics:
-        large = segment_textures(resized(image, *np.multiply(image.shape, 2)))
-        alike.append(accuracy(large[::2, ::2], segment_textures(image)) > 0.95)
-    yield ["Same on 95% of pixels: a mosaic enlarged 2×", len(alike), f"{np.mean(alike):.0%}"]
-
-
-def time_rows(repeats_by_side: dict[int, int]) -> Rows:
-    textures, most = [sets.grey(name) for name in samples.SWATCHES[:5]], thread_count()
-    for side, repeats in repeats_by_side.items():
-        image = compose(textures, layout("slanted", side, len(textures)))
-        for threads in sorted({1, most}):
-            texseg.set_threads(threads)
-            calls = {
-                "ours": partial(segment_textures, image),
-                "peer": partial(gabor_kmeans, image, len(textures), threads),
-            }
+def time_rows(images: dict[str, np.ndarray], repeats: int) -> Iterator[list[object]]:
+    for name, image in images.items():
+        for threads in (1, 2):
+            before, peer = set_threads(threads), partial(gabor_kmeans, image, 5, threads)
             with threadpool_limits(threads):
-                ours, peer = best_times(calls, repeats).values()
-            times = f"{1e3 * ours:.0f}", f"{1e3 * peer:.0f}"
-            yield [f"{side}²", threads, *times, f"{peer / ours:.1f}"]
+                calls = {"ours": partial(segment_textures, image), "peer": peer}
+                ours, theirs = best_times(calls, repeats).values()
+            set_threads(before)
+            yield [
+                name,
+                threads,
+                f"{1e3 * ours:.0f}",
+                f"{1e3 * theirs:.0f}",
+                f"{theirs / ours:.1f}",
+            ]
 
 
-def score_part(data: Path, part: str, folds: Sequence[int]) -> None:
-    ways = ["images", "peer, K given", "K given", "K found"]
-    print_table([f"ARI, {part}", *ways], real_rows(data, folds))
-    if photographs := [case for fold in folds for case in sets.cases(data, "bsds500", fold)]:
-        header = [f"BSDS500, {part}", "felzenszwalb", "covering", "one region"]
-        print_table([*header, "crop", "flip", "JPEG"], [photograph_row(photographs)])
-    named = {n: [c for f in folds for c in sets.cases(data, n, f)] for n in sets.PUBLISHED_MOSAICS}
-    plates = [plate for fold in folds for plate in sets.plates(data, fold)]
-    named["Brodatz plates"] = sets.mosaics(plates, range(2000, 2060))
-    colours = [texture for fold in folds for texture in sets.colour_textures(data, fold)]
-    named["colour textures"] = sets.mosaics(colours, range(2000, 2010))
-    print_table([f"accuracy, {part}", *ways, "K right"], mosaic_rows(named))
+def print_scores(data: Path) -> None:
+    def table(header: Sequence[str], score: Callable, named: dict) -> None:
+        rows = (cross_validated(name, cases, score) for name, cases in named.items())
+        print_table([header[0], "images", *header[1:]], rows)
+
+    ways, ari = ["peer, K given", "K given", "K found"], partial(three_ways, adjusted_rand)
+    real = {name: partial(sets.cases, data, name) for name in sets.REAL}
+    photographs = {"BSDS500": real.pop("bsds500")}
+    table(["ARI", *ways], ari, real)
+    fields = {n: [c for fold in sets.FOLDS for c in real[n](fold)] for n in sets.FIELDS}
+    rows = (
+        [n, *np.mean([without("fields", ari, c) for c in fields[n]], 0).round(2)] for n in fields
+    )
+    print_table(["ARI, none of these fitted", *ways], rows)
+    header = ["photographs", "felzenszwalb", "covering", "crop", "flip", "transposed", "JPEG 90"]
+    table(header, photograph_scores, photographs)
+    mosaics: dict = {name: partial(sets.cases, data, name) for name in sets.PUBLISHED_MOSAICS}
+    mosaics["Brodatz"] = lambda fold: sets.mosaics(sets.plates(data, fold), fold, 20)
+    mosaics["colour"] = lambda fold: sets.mosaics(sets.colour_textures(data, fold), fold, 4)
+    table(["pixels right", *ways], partial(three_ways, accuracy), mosaics)
+    plates = {"Brodatz": lambda fold: [Case(plate, []) for plate in sets.plates(data, fold)]}
+    table(["one region", "whole", "256²", "ramp", "vignette"], one_texture_scores, plates)
+    header = ["wound frames", "median error, points", "over 20 points off"]
+    print_table(header, [wound_row(data / "real/wounds")])
 
 
 def main(data: Path | None, quick: bool = False) -> None:
-    sizes = {128: 1} if quick else {512: 15, 2048: 3}
-    header = ["pixels", "threads", "ms, K found", "peer's ms, K given", "ratio"]
-    print_table(header, time_rows(sizes))
-    textures = sets.plates(data, sets.HELD_BACK) if data else []
+    textures, sides = [sets.grey(name) for name in samples.SWATCHES[:5]], (512, 2048)
+    images = {
+        f"{n}²": compose(textures, layout("slanted", n, 5)) for n in ([128] if quick else sides)
+    }
+    images |= {name: samples.photograph(name) for name in ([] if quick else samples.PHOTOGRAPHS)}
+    header = ["image", "threads", "ms, K found", "peer's ms, K = 5", "ratio"]
+    print_table(header, time_rows(images, 1 if quick else 5))
+    header = ["plain difference", "images", "found", "two regions"]
+    print_table(header, (plain_row(family, 1 if quick else 100) for family in PLAIN))
     if data:
-        score_part(data, "held back", [sets.HELD_BACK])
-        score_part(data, "fitted on", sets.FITTED)
-        if (data / "real/wounds").exists():
-            header = ["wound frames", "median error, points", "over 20 points off"]
-            print_table(header, [wound_row(data / "real/wounds")])
-        header = ["ARI", "13 bands, K found", "K given", "3 visible, K found", "K given"]
-        print_table(header, satellite_rows(data))
-    if not textures:
-        print("\nNo DATA/brodatz, so swatches that the rule was fitted on stand in.")
-        textures = [sets.grey(name) for name in samples.SWATCHES[: 3 if quick else None]]
-        named = {"swatches": sets.mosaics(textures, range(2000, 2001 if quick else 2030))}
-        header = ["accuracy", "images", "peer, K given", "K given", "K found", "K right"]
-        print_table(header, mosaic_rows(named))
-    print_table(["with K found", "images", "right"], property_rows(textures))
+        print_scores(data)
 
 
 if __name__ == "__main__":

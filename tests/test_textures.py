@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
+from threadpoolctl import threadpool_limits
 
 from benchmarks.random_mosaics import random_mosaic
 from replication import samples
@@ -117,10 +118,7 @@ def test_an_impossible_count_is_refused(image, count, message):
 @pytest.mark.parametrize(
     "mask",
     [
-        pytest.param(
-            np.hypot(X - 128, Y - 128) < 120,
-            marks=pytest.mark.xfail(strict=True, reason="five regions for four"),
-        ),
+        np.hypot(X - 128, Y - 128) < 120,
         abs(X + Y - 200) > 15,
         (X > 100) | (noise() > -1.3),
     ],
@@ -133,6 +131,20 @@ def test_a_mask_makes_no_region_of_its_own(mosaic, mask):
     rim = mask & ndimage.binary_dilation(~mask, iterations=2)
     assert accuracy(labels * rim, truth * rim) > 0.95
     assert labels.max() == truth.max()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pinholes_in_a_smooth_texture_are_no_texture(seed):
+    image, mask = ndimage.gaussian_filter(noise(seed=seed), 2), (X > 128) | (noise(seed=9) > -1.3)
+    assert segment_textures(image, mask=mask).max() == 1
+
+
+def test_labels_do_not_depend_on_the_threads_of_blas():
+    image, results = samples.photograph("coffee"), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            results.append(segment_textures(image, scale=24))
+    assert np.array_equal(*results)
 
 
 def test_a_small_mask_is_a_crop(mosaic):

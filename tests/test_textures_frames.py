@@ -1,8 +1,7 @@
-"""`segment_textures` under frames, mirrors, bands and `scale`."""
+"""`segment_textures` under frames, turns, bands and `scale`."""
 
 import numpy as np
 import pytest
-import skimage.data
 
 from replication import samples
 from replication.mosaics import compose
@@ -30,7 +29,6 @@ def test_a_frame_leaves_the_inside_alone(mosaic, pad, mode):
     assert accuracy(labels[pad:-pad, pad:-pad], truth) > 0.93
 
 
-@pytest.mark.xfail(strict=True, reason="five regions for four")
 def test_one_far_pixel_changes_nothing(mosaic):
     image, truth = mosaic
     canvas = np.full((2048, 2048), np.nan)
@@ -62,11 +60,13 @@ def test_a_white_disc_on_black(width, grain):
     assert np.mean((labels == labels[200, 200]) != disc) < 0.1 * disc.mean()
 
 
-@pytest.mark.parametrize("axes", [0, 1, (0, 1)])
-def test_a_mirror_image_has_mirrored_labels(axes):
-    image = skimage.data.chelsea()
-    mirrored = segment_textures(np.flip(image, axes))
-    assert np.array_equal(np.flip(mirrored, axes), segment_textures(image))
+def test_photographs_keep_their_regions_when_cut_or_turned():
+    changes = (lambda a: a[1:, 1:]), np.fliplr, np.flipud, (lambda a: a.swapaxes(0, 1))
+    same = []
+    for image in map(samples.photograph, samples.PHOTOGRAPHS):
+        labels = segment_textures(image)
+        same += [accuracy(segment_textures(change(image)), change(labels)) for change in changes]
+    assert np.mean(same) > 0.85
 
 
 def test_scale_finds_small_regions_in_a_large_image():

@@ -28,11 +28,13 @@ from texseg._core.filters import (
     nine_taps,
     shrink,
 )
-from texseg._core.tones import Quantised
+from texseg._core.tones import Quantised, opponent_colours
 
 LOW_PASS = np.array([0, 0, -1, 4, 10, 4, -1, 0, 0], float32) / 16
 PINHOLE = 0.35  # a pixel left out is a pinhole if this share of those around it count
 MENDING_PASSES = 6
+OPPONENT_GAINS = 1 / 3, 1 / 2, 1 / 4  # give each of the `opponent_colours` a range of 1
+IN_CACHE = 1 << 16  # pixels that NumPy works on at once
 
 
 def usable_pixels(valid: np.ndarray | None) -> np.ndarray | None:
@@ -49,15 +51,18 @@ def plane_groups(image: Quantised, usable: np.ndarray | None) -> Iterator[np.nda
     Pixels that are left out take the tones around them.
     """
     height, width, bands = image.codes.shape
-    tones, step = image.tones.astype(float32), FILTERED_AT_ONCE // width
-    for band in range(1 if image.is_rgb else bands):
-        planes = np.empty((3 if image.is_rgb else 1, height, width), float32)
-        in_parallel(tone_rows, height, step, image.codes, tones, band, planes)
+    size = 3 if image.is_rgb else 1
+    for band in range(0, bands, size):
+        codes, tones = image.codes[..., band : band + size], image.tones[band : band + size]
+        planes = np.empty((size, height, width), float32)
+        in_parallel(tone_rows, height, IN_CACHE // width, codes, tones.astype(float32), planes)
         if image.valid is not None and usable is not None:
             left_out = ~image.valid
             np.copyto(planes, 0, where=left_out)
             fill_gaps(planes, image.valid.astype(float32))
-            mend_pinholes(planes, left_out & (usable > 0))
+            holes = left_out & (usable > 0)  # flat ones would look like fine texture
+            for _ in range(MENDING_PASSES if holes.any() else 0):
+                np.copyto(planes, blur(planes, LOW_PASS), where=holes)
         yield planes
 
 
@@ -72,28 +77,16 @@ def fill_gaps(planes: np.ndarray, shares: np.ndarray) -> None:
     np.divide(planes, shares, out=planes, where=~gaps)
 
 
-def mend_pinholes(planes: np.ndarray, holes: np.ndarray) -> None:
-    """Interpolate the holes in place, as flat ones would look like fine texture."""
-    for plane in planes if holes.any() else []:
-        for _ in range(MENDING_PASSES):
-            np.copyto(plane, blur(plane, LOW_PASS), where=holes)
-
-
-@kernel
 def tone_rows(
-    top: int, bottom: int, codes: np.ndarray, tones: np.ndarray, band: int, planes: np.ndarray
+    top: int, bottom: int, codes: np.ndarray, tones: np.ndarray, planes: np.ndarray
 ) -> None:
-    for y in range(top, bottom):
-        if len(planes) == 1:
-            for x in range(codes.shape[1]):
-                planes[0, y, x] = tones[band, codes[y, x, band]]
-            continue
-        for x in range(codes.shape[1]):
-            red, green = tones[0, codes[y, x, 0]], tones[1, codes[y, x, 1]]
-            blue = tones[2, codes[y, x, 2]]
-            planes[0, y, x] = (red + green + blue) * float32(1 / 3)
-            planes[1, y, x] = (red - green) * float32(0.5)
-            planes[2, y, x] = (red + green - blue - blue) * float32(0.25)
+    """Fill some rows of the planes from one band, or from red, green and blue."""
+    bands = [table.take(codes[top:bottom, :, band]) for band, table in enumerate(tones)]
+    if len(bands) == 1:
+        planes[0, top:bottom] = bands[0]
+        return
+    for plane, colour, gain in zip(planes, opponent_colours(*bands), OPPONENT_GAINS, strict=True):
+        np.multiply(colour, gain, out=plane[top:bottom])
 
 
 POWERS = 2  # after a bank's amplitudes come the means of v·|v| and v² of the detail v
@@ -128,30 +121,24 @@ def finest_detail(plane: np.ndarray) -> np.ndarray:
     all changes have one sign, so their sizes add up to the net change, and the limit is 0.
     """
     detail = blur(plane, BINOMIAL_5)
-    in_parallel(limit_rows, len(plane), FILTERED_AT_ONCE // plane.shape[1], plane, detail)
+    in_parallel(limit_rows, len(plane), max(IN_CACHE // plane.shape[1], 4 * RADIUS), plane, detail)
     return detail
 
 
-@kernel
 def limit_rows(top: int, bottom: int, plane: np.ndarray, detail: np.ndarray) -> None:
     """Turn the blurred plane in `detail` into the limited difference from the plane."""
-    height, width = plane.shape
-    limit, line = np.empty(width, float32), np.empty(width + 2 * RADIUS, float32)
-    for y in range(top, bottom):
-        first, last = max(y - RADIUS, 0), min(y + RADIUS, height - 1)
-        for x in range(width):
-            line[x + RADIUS], limit[x] = plane[y, x], -abs(plane[last, x] - plane[first, x])
-        for i in range(first, last):
-            for x in range(width):
-                limit[x] += abs(plane[i + 1, x] - plane[i, x])
-        for x in range(RADIUS):
-            line[x], line[RADIUS + width + x] = plane[y, 0], plane[y, width - 1]
-        for x in range(width):
-            wiggle = limit[x] - abs(line[x + 2 * RADIUS] - line[x])
-            for i in range(2 * RADIUS):
-                wiggle += abs(line[x + i + 1] - line[x + i])
-            most = abs(wiggle) * float32(0.25)
-            detail[y, x] = min(max(plane[y, x] - detail[y, x], -most), most)
+    down = plane.take(np.arange(top - RADIUS, bottom + RADIUS), axis=0, mode="clip")
+    across = np.pad(plane[top:bottom], [(0, 0), (RADIUS, RADIUS)], "edge")
+    most = np.abs(wiggle(down) + wiggle(across.T).T) / 4
+    detail[top:bottom] = np.maximum(np.minimum(plane[top:bottom] - detail[top:bottom], most), -most)
+
+
+def wiggle(lines: np.ndarray) -> np.ndarray:
+    """Return by how much the sizes of eight steps down the lines exceed their net change."""
+    sizes = np.abs(lines[1:] - lines[:-1])
+    for span in (1, 2, 4):
+        sizes = sizes[span:] + sizes[:-span]
+    return sizes - np.abs(lines[8:] - lines[:-8])
 
 
 @kernel
