@@ -23,6 +23,7 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pooch>=1.8
+  - requests>=2.19
   - scikit-image>=0.25
   - scikit-learn>=1.6
   - tqdm>=4.66

@@ -7,6 +7,8 @@ import numpy as np
 from replication.mosaics import by_majority
 from texseg import papers
 
+MOST_CUTS = 512  # places at which sorted variances may be split; the time grows with their square
+
 
 def window_oracle(truth: np.ndarray, window: int) -> float:
     """Return the best accuracy of any method that gives each window one label."""
@@ -41,24 +43,25 @@ def best_centres(variances: np.ndarray, k: int) -> np.ndarray:
     every split of the sorted variances, by dynamic programming, and uses no truth.
     """
     ordered = np.sort(variances, axis=None)
-    sums = np.r_[0, np.cumsum(ordered)]
+    places = np.linspace(0, len(ordered), min(len(ordered), MOST_CUTS) + 1).round().astype(int)
+    sums = np.r_[0, np.cumsum(ordered)][places]
     cost = np.full((k + 1, len(sums)), np.inf)  # of so many clusters, of so many first windows
     cost[0, 0], last_start = 0, np.zeros(cost.shape, int)
     for stop in range(1, len(sums)):
-        sizes = stop - np.arange(stop)
+        sizes = places[stop] - places[:stop]
         # Eq. 2 without its second term, whose sum is the same for every split.
         totals = cost[:-1, :stop] + sizes * np.log((sums[stop] - sums[:stop]) / sizes)
         cost[1:, stop], last_start[1:, stop] = totals.min(axis=1), totals.argmin(axis=1)
-    cuts = [len(ordered)]
+    cuts = [len(places) - 1]
     for clusters in range(k, 0, -1):
         cuts.insert(0, last_start[clusters, cuts[0]])
-    return np.diff(sums[cuts]) / np.diff(cuts)
+    return np.diff(sums[cuts]) / np.diff(places[cuts])
 
 
 def search_with_best_centres(variances: np.ndarray, window: int, alpha: float) -> np.ndarray:
     """Return the centres kept by the paper's steps 2 to 7, with `best_centres` for K-means."""
     kept = np.array([variances.mean()])
-    for k in range(2, variances.size + 1):
+    for k in range(2, min(variances.size, MOST_CUTS) + 1):
         centres = best_centres(variances, k)
         chi2 = papers.distance(centres[:-1], centres[1:], window**2 - 1).min()
         if chi2 <= papers.critical_value(alpha):
