@@ -12,6 +12,9 @@ from texseg.strokes.pyramid import WHITE
 STIFFNESS = (0.029 * WHITE) ** 2  # the squared error that one vote outweighs, at the usual area
 EVEN_VOTE = 9  # votes run from -8 to 8; this is added, so that 0 can mean "may not move"
 STRIP = 1 << 16  # pixels that stay in the processor's cache over the four sweeps
+STRIPS_AT_ONCE = (
+    2  # in one thread's turn; on a small image, waking another costs more than it saves
+)
 
 
 def refine_borders(
@@ -30,16 +33,17 @@ def sweep(labels: np.ndarray, planes: np.ndarray, table: np.ndarray, stiffness: 
     """Let pixels join the stroke above, to the left, below and to the right."""
     width, labels = labels.shape[1], labels.ravel()
 
-    def sweep_part(k: int, _: int, strips: list[tuple[int, int]]) -> None:
-        start, stop = strips[k]
-        eights = np.zeros((stop - start) // 8 + 1, uint64)  # votes are tested eight at a time
-        votes, lists = eights.view(uint8)[: stop - start], np.empty((2, 8 * len(eights)), uint32)
-        sweep_strip(labels, start, width, planes, table, stiffness, (eights, votes, *lists))
+    def sweep_part(first: int, last: int, strips: list[tuple[int, int]]) -> None:
+        for start, stop in strips[first:last]:
+            eights = np.zeros((stop - start) // 8 + 1, uint64)  # votes are tested eight at a time
+            votes = eights.view(uint8)[: stop - start]
+            lists = np.empty((2, 8 * len(eights)), uint32)
+            sweep_strip(labels, start, width, planes, table, stiffness, (eights, votes, *lists))
 
     end = len(labels) - width - 1
     strips = list(pairwise([*range(width + 1, end, max(STRIP, 8 * width)), end]))
     for apart in strips[::2], strips[1::2]:  # these do not touch, so threads change nothing
-        in_parallel(sweep_part, len(apart), 1, apart)
+        in_parallel(sweep_part, len(apart), STRIPS_AT_ONCE, apart)
 
 
 @kernel

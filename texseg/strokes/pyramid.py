@@ -19,7 +19,7 @@ WHITE = 1000  # a plane's units from black to white
 SHARED_PLANES = 3  # the most patterns that bands other than RGB are taken to share
 LEAST_SIGNAL = 0.04  # a band of pure noise counts as this share of a clean one
 SAMPLE = 4096  # pixels from which patterns and noise are measured
-VALUES_PER_TASK = 1 << 18  # so many stay in the processor's cache
+VALUES_PER_TASK = 1 << 19  # so many stay in the processor's cache
 
 
 class Level(NamedTuple):
