@@ -8,7 +8,7 @@ from texseg.models import fit_textures
 from texseg.regions import segment_textures
 from texseg.strokes import segment_strokes
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "fit_textures",
     "paint",
