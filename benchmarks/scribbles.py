@@ -199,7 +199,7 @@ def main(data: Path | None, quick: bool = False) -> None:
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
         for measure, header in tables.items():
             rows = {f"{name} ({len(cases)})": measure(cases) for name, cases in sets.items()}
-            rows["mean"] = np.mean(list(rows.values()), axis=0)
+            rows["mean"] = np.mean(list(rows.values()), axis=0).tolist()
             lines = ([name, *(f"{value:.3f}" for value in row)] for name, row in rows.items())
             print_table(["set", *header.split(", ")], lines)
         if data:

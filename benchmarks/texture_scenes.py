@@ -133,7 +133,7 @@ def pattern(kind: str, side: int, period: float, angle: float) -> np.ndarray:
 def period_and_angle(side: int, rng: np.random.Generator) -> tuple[float, float]:
     """Return those of a pattern, which half the time is in step with the pixels."""
     if rng.random() < 0.5:
-        return rng.choice([n for n in (2, 4, 6, 8, 12, 16) if n <= max(side / 16, 12)]), 0
+        return int(rng.choice([n for n in (2, 4, 6, 8, 12, 16) if n <= max(side / 16, 12)])), 0
     return 3 * max(side / 72, 2.7) ** rng.random(), rng.uniform(0, np.pi)
 
 

@@ -42,7 +42,8 @@ def browser():
 def server(tmp_path_factory):
     """JupyterLab as `make lab` starts it, on a copy of the notebooks."""
     home = tmp_path_factory.mktemp("lab")
-    shutil.copytree(ROOT / "notebooks", home / "notebooks", ignore=shutil.ignore_patterns("output"))
+    left_out = shutil.ignore_patterns("output", "replication")  # the checkout's finds its data
+    shutil.copytree(ROOT / "notebooks", home / "notebooks", ignore=left_out)
     folders = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
     line = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
     line += [f"--config={ROOT}/tools/jupyter_server_config.json", "--expose-app-in-browser"]

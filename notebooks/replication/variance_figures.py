@@ -27,7 +27,7 @@ def show_samples(run: Experiment) -> None:
     whole = {name: sample.astype(np.uint8) for name, sample in run.samples.items()}
     titles = (f"{name}, at {run.size} × {run.size}" for name in run.samples)
     small = dict(zip(titles, run.textures, strict=True))
-    plots.show_panels(whole | small, run.k if run.k > 2 else 4)
+    plots.show_panels({**whole, **small}, run.k if run.k > 2 else 4)
 
 
 def overlay(run: Experiment, window: int, labels: np.ndarray | None = None) -> np.ndarray:

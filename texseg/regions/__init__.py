@@ -152,7 +152,7 @@ def agree(first: np.ndarray, second: np.ndarray) -> bool:
     if second.max() + 1 != count:
         return False
     both = np.bincount(first.astype(int) * count + second, minlength=count**2).reshape(count, -1)
-    return min(both.max(axis=0).sum(), both.max(axis=1).sum()) > AGREED * len(first)
+    return bool(min(both.max(axis=0).sum(), both.max(axis=1).sum()) > AGREED * len(first))
 
 
 def consensus(runs: np.ndarray, valid: np.ndarray, unit: float, count: int | None) -> np.ndarray:
@@ -172,7 +172,7 @@ def consensus(runs: np.ndarray, valid: np.ndarray, unit: float, count: int | Non
     if count:  # start from the run that has so many regions, and is most like the others
         gains = (shares[large] - 0.5) * areas[large] * areas[large, None]
         likeness = [gains[run[:, None] == run].sum() for run in names[:, large]]
-        best = np.lexsort([likeness, names.max(axis=1)])[-1]
+        best = np.lexsort(np.array([likeness, names.max(axis=1)]))[-1]
         moved = assigned(names[best, large], np.unique(names[best, large]))
         return merging.without_gaps(borders.keep_every_label(moved, runs[best], valid), valid)
     groups = linked(shares[large], areas[large])
