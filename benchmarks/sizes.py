@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 import texseg
@@ -68,6 +69,12 @@ def reading(image: np.ndarray) -> Call:
     return lambda: texseg.read_image(file.name)
 
 
+def reading_frames(image: np.ndarray) -> Call:
+    file = tempfile.NamedTemporaryFile()
+    tifffile.imwrite(file.name, np.stack([image, image]), photometric="rgb")
+    return lambda: next(texseg.read_frames(file.name))
+
+
 def redrawing(image: np.ndarray) -> Call:
     return Workbench(batch.Recipe().apply(Source("a", image)), batch.Recipe()).segment
 
@@ -95,6 +102,7 @@ CALLS: dict[str, Callable[[np.ndarray], Call]] = {
     "stroke_table": on_strokes(texseg.stroke_table),
     "texture_table": on_strokes(texseg.texture_table),
     "read_image": reading,
+    "read_frames": reading_frames,
     "workbench: redraw": redrawing,
     "workbench: save": saving,
     "sketchpad: redraw": lambda image: Sketchpad(Source("a", image), marks(image)).segment,

@@ -32,4 +32,4 @@ def test_make_bench_names_scripts_that_are_tested_here():
 
 def test_every_function_that_takes_an_image_is_timed():
     functions = {name for name in texseg.__all__ if inspect.isfunction(getattr(texseg, name))}
-    assert functions - {"set_threads", "read_frames"} <= sizes.CALLS.keys()
+    assert functions - {"set_threads"} <= sizes.CALLS.keys()

@@ -158,6 +158,8 @@ def test_regions_follow_the_mouse_and_the_scribbles_come_back(pad, tmp_path, win
         pad.page.locator(".widget-upload", has_text="scribbles").click()
     chooser.value.set_files(*tmp_path.glob("out/*_scribbles.png"))
     assert shown(pad.page, "1200 × 800") == caption
+    pad.rest()
+    assert np.abs(pad.pixels() - regions).mean() < 1
 
 
 def test_a_crack_of_three_pixels_is_traced_on_12_megapixels(pad):
