@@ -11,7 +11,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from texseg.io.tiff import ORIENTATION, axes_of, main_series, quiet_about_nodata
+from texseg.io.tiff import ORIENTATION, axes_of, main_series, orientation_code, quiet_about_nodata
 
 SCALE, TIE_POINT, MATRIX = 33550, 33922, 34264  # GeoTIFF's tags that place the pixels
 GEO_TAGS = (SCALE, TIE_POINT, MATRIX, 34735, 34736, 34737, 50844)  # with coordinate system, RPCs
@@ -39,8 +39,7 @@ def read_header(file: Path) -> Header:
     with suppress(tifffile.TiffFileError), quiet_about_nodata(), tifffile.TiffFile(file) as tiff:
         series = main_series(tiff)
         page: Any = series[0].keyframe
-        turn = page.tags.valueof(ORIENTATION, 1)
-        turn = turn[0] if isinstance(turn, bytes) else int(turn)
+        turn = int(orientation_code(page.tags.valueof(ORIENTATION, 1)))
         header = pixel_size(tiff, page, is_turned=turn > 4)._replace(stack=stack_of(series))
         tags, unit = georeference(page, tiff.pages.first)
     if TIE_POINT not in tags and MATRIX not in tags:
@@ -49,7 +48,7 @@ def read_header(file: Path) -> Header:
         return header
     if turn is None:
         with Image.open(file) as picture:
-            turn = picture.getexif().get(ORIENTATION, 1)
+            turn = orientation_code(picture.getexif().get(ORIENTATION, 1))
     tags[ORIENTATION] = (ORIENTATION, "H", 1, turn, True)
     (a, b, _), (d, e, _) = affine(tags)
     area = abs(a * e - b * d)

@@ -131,14 +131,18 @@ def decoded(series: Any, at: tuple, stream: BinaryIO) -> tuple[np.ndarray, str]:
         page.nodata = np.nan  # for tiles that the file leaves out
     samples = np.moveaxis(frame_samples(series, at, stream), [*map(axes.index, "YX")], [0, 1])
     only_shown = series.parent.is_imagej and COLOUR_SAMPLES[model] == 1  # a LUT changes no value
-    return samples.reshape(
-        *samples.shape[:2], -1
-    ), "MINISBLACK" if "C" in axes or only_shown else model
+    model = "MINISBLACK" if "C" in axes or only_shown else model
+    return samples.reshape(*samples.shape[:2], -1), model
+
+
+def orientation_code(tag: Any) -> Any:
+    """Return the number in an orientation tag, which some programs store as a byte."""
+    return tag[0] if isinstance(tag, bytes) else tag
 
 
 def upright(pixels: np.ndarray, orientation: Any, turn: bool = True) -> np.ndarray:
-    """Undo an EXIF orientation, 1 to 8, which some programs store as a byte."""
-    code = orientation[0] if isinstance(orientation, bytes) else orientation
+    """Undo an EXIF orientation, 1 to 8."""
+    code = orientation_code(orientation)
     if code in (5, 6, 7, 8):
         pixels, code = pixels.swapaxes(0, 1) if turn else pixels, code - 4
     return pixels[:: -1 if code in (3, 4) else 1, :: -1 if code in (2, 3) else 1]

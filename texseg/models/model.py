@@ -240,7 +240,7 @@ def classify_lazily(model: TextureModel, image: Any, mask: Any, depth: int, warn
     part(np.broadcast_to(False, (TILE, TILE, *image.shape[2:])))  # refuses other bands at once
     shape, chunks, planes = image.shape[:2], image.chunks[:2], [image]
     if mask is not None:
-        check_plane("mask", np.broadcast_to(0, np.shape(mask)), shape)
+        check_plane("mask", mask, shape)
         planes.append(da.asanyarray(mask))
     small = delayed(part)(*map(lattice, planes))
     reading = delayed(lambda raster: read(model, raster, warn))(small)  # all tiles share it
